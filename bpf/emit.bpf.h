@@ -1,0 +1,145 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* The transport: how an event, with its stack or text, reaches the recorder. */
+#pragma once
+
+#include "state.bpf.h"
+
+/* The smallest page of any supported system. Larger pages are read in pieces of this size. */
+#define CHUNK 4096ULL
+
+static __noinline int count_loss(__u32 pid)
+{
+    __u64 zero = 0;
+
+    bpf_map_update_elem(&losses, &pid, &zero, BPF_NOEXIST);
+    __u64 *count = bpf_map_lookup_elem(&losses, &pid);
+    if (count)
+        __sync_fetch_and_add(count, 1);
+    __sync_fetch_and_add(&total_lost, 1);
+    return 0;
+}
+
+/* A wake-up costs more than an event, so there is one for each sixteenth of the ring. */
+static __always_inline void submit(void *record, __u64 size)
+{
+    __u64 position = bpf_ringbuf_query(&events, BPF_RB_PROD_POS);
+    bool wake = (position & (ring_size / 16 - 1)) < size + BPF_RINGBUF_HDR_SZ;
+
+    bpf_ringbuf_submit(record, wake ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
+}
+
+static __noinline int emit_plain(const struct probe_event *event)
+{
+    struct probe_event *record = bpf_ringbuf_reserve(&events, sizeof(*record), 0);
+
+    if (!record)
+        return count_loss(event->pid);
+    *record = *event;
+    submit(record, sizeof(*record));
+    return 0;
+}
+
+static __noinline int emit_with_text(const struct probe_event *event)
+{
+    struct probe_event *record = bpf_ringbuf_reserve(&events, sizeof(*record) + PROBE_TEXT_SIZE, 0);
+
+    if (!record)
+        return count_loss(event->pid);
+    *record = *event;
+    long length = bpf_probe_read_user_str(record + 1, PROBE_TEXT_SIZE, (void *)event->args[0]);
+    record->flags |= length > 0 ? EVENT_TEXT : EVENT_TEXT_UNREAD;
+    submit(record, sizeof(*record) + PROBE_TEXT_SIZE);
+    return 0;
+}
+
+/* The end of the stack that holds `sp`, or 0 if it is further than can be copied. */
+static __noinline __u64 find_stack_top(__u32 tid, __u64 sp)
+{
+    __u64 *known = bpf_map_lookup_elem(&stack_tops, &tid);
+    __u64 top = known ? *known : 0;
+
+    if (top > sp && top - sp <= PROBE_MAX_STACK - CHUNK)
+        return top;
+
+    /* Downwards, since a large local array can leave untouched pages inside a stack. */
+    __u64 limit = (sp & ~(CHUNK - 1)) + PROBE_MAX_STACK;
+    __u32 unreadable = 0;
+    for (__u8 byte; unreadable < PROBE_MAX_STACK / CHUNK - 1; unreadable++)
+        if (!bpf_probe_read_user(&byte, 1, (void *)(limit - unreadable * CHUNK - 1)))
+            break;
+    if (!unreadable)
+        return 0;
+    top = limit - unreadable * CHUNK;
+    bpf_map_update_elem(&stack_tops, &tid, &top, BPF_ANY);
+    /* Read back, so that the verifier forgets how many turns the loop took. */
+    known = bpf_map_lookup_elem(&stack_tops, &tid);
+    return known ? *known : 0;
+}
+
+struct stack_record {
+    struct probe_event event;
+    struct probe_stack stack;
+    __u8 bytes[];
+};
+
+/* The kernel reserves only constant sizes, so each size class is its own copy of this. */
+static __always_inline bool emit_in_class(const struct probe_event *event,
+                                          const struct probe_stack *stack, const __u64 capacity)
+{
+    /* Stacks get half of the ring. The rest is kept for events, so that the books stay exact. */
+    if (bpf_ringbuf_query(&events, BPF_RB_AVAIL_DATA) + capacity > ring_size / 2)
+        return false;
+    struct stack_record *record = bpf_ringbuf_reserve(&events, sizeof(*record) + capacity, 0);
+    if (!record)
+        return false;
+
+    bpf_probe_read_kernel(&record->stack, sizeof(*stack), stack);
+    record->event = *event;
+    record->event.flags |= EVENT_STACK;
+    __u64 size = record->stack.size, start = record->stack.start;
+    if (capacity <= CHUNK) {
+        if (size <= capacity)
+            bpf_probe_read_user(record->bytes, size, (void *)start);
+    } else {
+        /* A read is all or nothing: page by page, an untouched page spoils only itself. */
+        for (__u64 offset = 0; offset < capacity && offset < size; offset += CHUNK)
+            bpf_probe_read_user(record->bytes + offset, CHUNK, (void *)(start + offset));
+    }
+    submit(record, sizeof(*record) + capacity);
+    return true;
+}
+
+#define TRY_CLASS(capacity)                                                                        \
+    if (size <= (capacity))                                                                        \
+    return emit_in_class(event, stack, capacity)
+
+static __noinline bool emit_sized(const struct probe_event *event, const struct probe_stack *stack)
+{
+    __u64 size = stack->size;
+
+    TRY_CLASS(512);
+    TRY_CLASS(1024);
+    TRY_CLASS(2048);
+    TRY_CLASS(CHUNK);
+    TRY_CLASS(2 * CHUNK);
+    TRY_CLASS(3 * CHUNK);
+    TRY_CLASS(4 * CHUNK);
+    TRY_CLASS(5 * CHUNK);
+    TRY_CLASS(6 * CHUNK);
+    TRY_CLASS(8 * CHUNK);
+    TRY_CLASS(12 * CHUNK);
+    TRY_CLASS(16 * CHUNK);
+    return emit_in_class(event, stack, PROBE_MAX_STACK);
+}
+
+/* `stack` holds the registers. If the ring has no room for the copy, the event goes without. */
+static __always_inline int emit_with_stack(const struct probe_event *event,
+                                           struct probe_stack *stack)
+{
+    __u64 sp = stack->sp, top = find_stack_top(event->tid, sp);
+
+    stack->top = top;
+    stack->start = top && top - sp <= CHUNK ? sp : sp & ~(CHUNK - 1);
+    stack->size = top ? top - stack->start : PROBE_MAX_STACK;
+    return emit_sized(event, stack) ? 0 : emit_plain(event);
+}

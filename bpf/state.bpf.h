@@ -1,0 +1,65 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* Settings and maps. */
+#pragma once
+
+#include "probe_event.h"
+#include "registers.h"
+
+#include <linux/bpf.h>
+#include <stdbool.h>
+
+#include <bpf/bpf_helpers.h>
+
+#define MAX_THREADS 32768
+#define MAX_PROCESSES 8192
+
+const volatile __u64 ring_size = 0;
+/* Both 0 when the recorder is in the initial pid namespace. */
+const volatile __u64 pid_namespace_device = 0, pid_namespace_inode = 0;
+
+bool recording = false;
+/* The sum of `losses`, and of the losses that it could not hold. */
+__u64 total_lost = 0;
+
+struct open_call {
+    __u64 caller_sp; /* 0 in a free slot */
+    __u64 return_address, probe_pc, time;
+    __u64 args[PROBE_ARGS];
+    __u16 row, actions;
+};
+
+struct thread_calls {
+    struct open_call slots[PROBE_OPEN_CALLS];
+};
+
+struct twin_key {
+    __u64 pid, pc;
+};
+
+struct {
+    __uint(type, BPF_MAP_TYPE_RINGBUF);
+    __uint(max_entries, 4096);
+} events SEC(".maps");
+
+#define DEFINE_MAP(name, map_type, entries, key_type, value_type)                                  \
+    struct {                                                                                       \
+        __uint(type, map_type);                                                                    \
+        __uint(max_entries, entries);                                                              \
+        __type(key, key_type);                                                                     \
+        __type(value, value_type);                                                                 \
+    } name SEC(".maps")
+
+/* By PROBE_KEY. */
+DEFINE_MAP(specs, BPF_MAP_TYPE_HASH, 16384, __u32, struct probe_spec);
+/* Processes that run a probed library but are not traced. The recorder names them. */
+DEFINE_MAP(bystanders, BPF_MAP_TYPE_HASH, MAX_PROCESSES, __u32, __u8);
+/* Events lost, by pid. */
+DEFINE_MAP(losses, BPF_MAP_TYPE_HASH, MAX_PROCESSES, __u32, __u64);
+/* By thread id. */
+DEFINE_MAP(open_calls, BPF_MAP_TYPE_LRU_HASH, MAX_THREADS, __u32, struct thread_calls);
+/* By thread id: guessed here, then made exact by the recorder's unwinder. */
+DEFINE_MAP(stack_tops, BPF_MAP_TYPE_LRU_HASH, MAX_THREADS, __u32, __u64);
+/* Which of several attachments to one instruction speaks for a process. */
+DEFINE_MAP(twin_owners, BPF_MAP_TYPE_LRU_HASH, MAX_THREADS, struct twin_key, __u32);
+/* A source of zeroes too large for the BPF stack's budget. */
+const struct thread_calls no_calls = {};

@@ -1,0 +1,185 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/*
+ * Three programs serve every row of the catalogue: one for a function's entry and two ways to see
+ * its result. They use no kernel structure and nothing newer than Linux 5.10.
+ */
+#include "emit.bpf.h"
+
+char LICENSE[] SEC("license") = "Dual BSD/GPL";
+
+/* Says whose event this is. False if it is not to be recorded. */
+static __always_inline bool identify(struct probe_event *event)
+{
+    if (!recording)
+        return false;
+    if (pid_namespace_inode) {
+        struct bpf_pidns_info ids;
+        if (bpf_get_ns_current_pid_tgid(pid_namespace_device, pid_namespace_inode, &ids,
+                                        sizeof(ids)))
+            return false;
+        event->pid = ids.tgid;
+        event->tid = ids.pid;
+    } else {
+        __u64 ids = bpf_get_current_pid_tgid();
+        event->pid = ids >> 32;
+        event->tid = (__u32)ids;
+    }
+    return !bpf_map_lookup_elem(&bystanders, &event->pid);
+}
+
+/* Two overlay mounts of one file give it two attachments, and both fire. The first one wins. */
+static __noinline bool owns_instruction(__u32 pid, __u64 pc, __u32 probe_key)
+{
+    struct twin_key key = {.pid = pid, .pc = pc};
+
+    bpf_map_update_elem(&twin_owners, &key, &probe_key, BPF_NOEXIST);
+    __u32 *owner = bpf_map_lookup_elem(&twin_owners, &key);
+    return !owner || *owner == probe_key;
+}
+
+static __always_inline void describe_stack(struct probe_stack *stack, struct pt_regs *regs,
+                                           const struct thread_calls *calls)
+{
+    stack->probe_pc = stack->pc = REGS_PC(regs);
+    stack->sp = REGS_SP(regs);
+    stack->fp = REGS_FP(regs);
+    stack->base = REGS_BASE(regs);
+    stack->link = REGS_LINK(regs);
+    for (int i = 0; i < PROBE_OPEN_CALLS; i++) {
+        stack->returns[i].caller_sp = calls->slots[i].caller_sp;
+        stack->returns[i].address = calls->slots[i].return_address;
+    }
+}
+
+/* The slot of a call that left this same frame unseen, else a free one, else the oldest. */
+static __always_inline struct open_call *choose_slot(struct thread_calls *calls, __u64 caller_sp)
+{
+    struct open_call *oldest = &calls->slots[0];
+
+    for (int i = 0; i < PROBE_OPEN_CALLS; i++) {
+        if (calls->slots[i].caller_sp == caller_sp)
+            return &calls->slots[i];
+        if (calls->slots[i].time < oldest->time)
+            oldest = &calls->slots[i];
+    }
+    return oldest;
+}
+
+static __noinline int await_result(struct pt_regs *regs, const struct probe_event *event,
+                                   const struct probe_spec *spec)
+{
+    __u64 caller_sp = REGS_SP(regs) + spec->frame_size;
+    struct thread_calls *calls = bpf_map_lookup_elem(&open_calls, &event->tid);
+
+    if (!calls) {
+        bpf_map_update_elem(&open_calls, &event->tid, &no_calls, BPF_NOEXIST);
+        calls = bpf_map_lookup_elem(&open_calls, &event->tid);
+        if (!calls)
+            return count_loss(event->pid);
+    }
+
+    struct open_call *call = choose_slot(calls, caller_sp);
+    /* That call's result will never be known, and it may have been a block. */
+    if (call->caller_sp && !(call->actions & PROBE_RESULT_OPTIONAL))
+        count_loss(event->pid);
+    call->caller_sp = caller_sp;
+    call->return_address = REGS_LINK(regs);
+    if (RETURN_ADDRESS_SIZE)
+        bpf_probe_read_user(&call->return_address, 8, (void *)(caller_sp - RETURN_ADDRESS_SIZE));
+    call->probe_pc = REGS_PC(regs);
+    call->time = event->time;
+    __builtin_memcpy(call->args, event->args, sizeof(call->args));
+    call->row = spec->row;
+    call->actions = spec->actions;
+    return 0;
+}
+
+SEC("uprobe")
+int on_entry(struct pt_regs *regs)
+{
+    struct probe_event event = {};
+    __u64 lane;
+
+    if (!identify(&event))
+        return 0;
+    asm volatile("%0 = %1 ll" : "=r"(lane) : "i"(PROBE_LANE_PLACEHOLDER));
+    __u32 key = PROBE_KEY(lane, REGS_PC(regs));
+    const struct probe_spec *spec = bpf_map_lookup_elem(&specs, &key);
+    if (!spec || (spec->actions & PROBE_TWIN && !owns_instruction(event.pid, REGS_PC(regs), key)))
+        return 0;
+
+    event.time = bpf_ktime_get_ns();
+    event.row = spec->row;
+    for (int i = 0; i < PROBE_ARGS; i++)
+        bpf_probe_read_kernel(&event.args[i], 8, (__u64 *)regs + spec->arg_registers[i]);
+
+    __u16 actions = spec->actions;
+    if (actions & PROBE_AWAITS)
+        await_result(regs, &event, spec);
+    if (!(actions & PROBE_EMIT_ENTRY))
+        return 0;
+    if (actions & PROBE_READ_TEXT && event.args[0])
+        return emit_with_text(&event);
+    if (!(actions & PROBE_STACK))
+        return emit_plain(&event);
+
+    struct probe_stack stack;
+    const struct thread_calls *calls = bpf_map_lookup_elem(&open_calls, &event.tid);
+    describe_stack(&stack, regs, calls ? calls : &no_calls);
+    return emit_with_stack(&event, &stack);
+}
+
+static __always_inline int finish_call(struct pt_regs *regs, __u64 caller_sp)
+{
+    struct probe_event event = {};
+    struct open_call *call = NULL;
+
+    if (!identify(&event))
+        return 0;
+    struct thread_calls *calls = bpf_map_lookup_elem(&open_calls, &event.tid);
+    if (!calls)
+        return 0;
+    for (int i = 0; i < PROBE_OPEN_CALLS && !call; i++)
+        if (calls->slots[i].caller_sp == caller_sp)
+            call = &calls->slots[i];
+    if (!call)
+        return 0;
+    call->caller_sp = call->time = 0;
+
+    __u16 actions = call->actions;
+    event.status = (__u32)REGS_RESULT(regs);
+    if (!(actions & PROBE_EMIT_RESULT) && !event.status)
+        return 0;
+    event.time = bpf_ktime_get_ns();
+    event.row = call->row;
+    event.flags = EVENT_RESULT;
+    __builtin_memcpy(event.args, call->args, sizeof(event.args));
+    if (actions & PROBE_READ_OUT && !event.status &&
+        bpf_probe_read_user(&event.args[0], 8, (void *)call->args[0]))
+        return count_loss(event.pid);
+    if (!(actions & PROBE_STACK))
+        return emit_plain(&event);
+
+    /* Both routes give the caller's state: some compilers describe no epilogue in .eh_frame. */
+    struct probe_stack stack;
+    describe_stack(&stack, regs, calls);
+    stack.probe_pc = call->probe_pc;
+    stack.pc = call->return_address;
+    stack.sp = caller_sp;
+    event.flags |= EVENT_FROM_CALLER;
+    return emit_with_stack(&event, &stack);
+}
+
+/* A return probe: the function has returned. */
+SEC("uretprobe")
+int on_return(struct pt_regs *regs)
+{
+    return finish_call(regs, REGS_SP(regs));
+}
+
+/* A probe on a return instruction: the function is about to. */
+SEC("uprobe")
+int on_exit_instruction(struct pt_regs *regs)
+{
+    return finish_call(regs, REGS_SP(regs) + RETURN_ADDRESS_SIZE);
+}

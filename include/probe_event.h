@@ -1,0 +1,68 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* What the BPF programs and the recorder share. None of it is stored or public. */
+#pragma once
+
+#include <linux/types.h>
+
+#define PROBE_ARGS 4
+#define PROBE_TEXT_SIZE 1024
+#define PROBE_MAX_STACK 131072
+/* How many awaited calls can be open at once on one thread. */
+#define PROBE_OPEN_CALLS 4
+
+/*
+ * Linux 5.10 has no attach cookie. An entry probe is told from the others by the offset of its
+ * instruction within a page, which loading does not change, and by which copy of the program
+ * (its lane) runs. The recorder makes a copy by replacing this constant with the lane's number.
+ */
+#define PROBE_LANE_PLACEHOLDER 0x4c414e454c414e45ULL
+#define PROBE_KEY(lane, address) ((__u32)((lane) << 12 | ((address)&0xfff)))
+
+enum probe_action {
+    PROBE_EMIT_ENTRY = 1 << 0,
+    PROBE_EMIT_RESULT = 1 << 1,
+    PROBE_EMIT_FAILURE = 1 << 2, /* the result, only if it is not 0 */
+    PROBE_STACK = 1 << 3,
+    PROBE_READ_TEXT = 1 << 4,       /* args[0] points to a string */
+    PROBE_READ_OUT = 1 << 5,        /* args[0] points to a value that a successful call fills */
+    PROBE_RESULT_OPTIONAL = 1 << 6, /* a result that is not seen loses nothing */
+    PROBE_TWIN = 1 << 7,            /* another attachment may fire on the same instruction */
+};
+
+#define PROBE_AWAITS (PROBE_EMIT_RESULT | PROBE_EMIT_FAILURE)
+
+struct probe_spec {
+    __u16 row; /* in the catalogue */
+    __u16 actions;
+    __u32 frame_size;               /* from the stack pointer at the probe to the caller's */
+    __u8 arg_registers[PROBE_ARGS]; /* indexes into struct pt_regs */
+};
+
+enum probe_event_flag {
+    EVENT_RESULT = 1 << 0,      /* made as the call returned; otherwise at its entry */
+    EVENT_STACK = 1 << 1,       /* a struct probe_stack follows */
+    EVENT_TEXT = 1 << 2,        /* a string follows */
+    EVENT_TEXT_UNREAD = 1 << 3, /* the string's page was not in memory */
+    EVENT_FROM_CALLER = 1 << 4, /* the stack starts in the caller of the probed function */
+};
+
+struct probe_event {
+    __u64 time;
+    __u32 pid, tid; /* in the recorder's pid namespace */
+    __u16 row, flags;
+    __u32 status;
+    __u64 args[PROBE_ARGS]; /* after PROBE_READ_OUT, args[0] is the value that was read */
+};
+
+/* A call that has not returned yet. A return probe has replaced its return address. */
+struct probe_return {
+    __u64 caller_sp, address;
+};
+
+struct probe_stack {
+    __u64 probe_pc;
+    __u64 pc, sp, fp, base, link;
+    __u64 start, size; /* of the copy, whose bytes follow; unreadable pages are zeroes */
+    __u64 top;         /* where the stack was taken to end, or 0 if no end was in reach */
+    struct probe_return returns[PROBE_OPEN_CALLS]; /* unused ones have caller_sp 0 */
+};

@@ -1,0 +1,37 @@
+/*
+ * Files for a program that runs as root among other users' folders. What is created belongs to
+ * the caller, and a symlink is followed only if root or the caller made it.
+ */
+#pragma once
+
+#include <limits.h>
+#include <stdbool.h>
+#include <stdio.h>
+
+struct folder {
+    int fd;
+    char path[PATH_MAX]; /* for messages */
+};
+
+/* Opens a folder for writing, creating what is missing. `parent` is NULL for the current one. */
+int folder_open(struct folder *folder, const struct folder *parent, const char *path);
+void folder_close(struct folder *folder);
+bool folder_has(const struct folder *folder, const char *path);
+/* Returns the descriptor of a new file. errno is EEXIST if the name is taken. */
+int folder_create_file(const struct folder *folder, const char *name);
+int folder_create_link(const struct folder *folder, const char *name, const char *destination);
+
+/* A file that gets its name only once it is whole. */
+struct draft {
+    FILE *out;
+    const struct folder *folder;
+    char name[NAME_MAX + 1], temporary_name[NAME_MAX + 1];
+};
+
+int draft_begin(struct draft *draft, const struct folder *folder, const char *name);
+int draft_publish(struct draft *draft);
+/* Does nothing to a draft that is published or was never begun. */
+void draft_discard(struct draft *draft);
+
+/* Opens a regular file to read. It never opens a device or waits on a FIFO. Sets only errno. */
+int open_regular_file(int directory_fd, const char *path);

@@ -1,0 +1,20 @@
+/* Sizes, counts and times, to and from the way people write them. */
+#pragma once
+
+#include <stdint.h>
+
+/* Returned by value, so that several can be arguments of one printf. */
+struct label {
+    char text[40];
+};
+
+struct label label_bytes(uint64_t bytes);
+struct label label_count(uint64_t count);
+struct label label_duration(uint64_t nanoseconds);
+/* "s" unless the count is 1. */
+const char *plural(uint64_t count);
+
+/* Each gives -1, with no message, for anything but one whole valid value. */
+int parse_integer(const char *text, uint64_t maximum, uint64_t *value);
+int parse_bytes(const char *text, uint64_t *bytes);
+int parse_duration(const char *text, uint64_t *nanoseconds);

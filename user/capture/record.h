@@ -1,0 +1,190 @@
+/*
+ * The records of a capture. The recorder pushes them into a sink, and a reader pushes the same
+ * ones out of a file. Enum values are stored: never renumber them.
+ */
+#pragma once
+
+#include "base/util.h"
+
+enum layer {
+    LAYER_HAL = 0,
+    LAYER_PTA = 1,
+    LAYER_PTA_WORKSPACE = 2,
+    LAYER_MINDSPORE = 3,
+    LAYER_ATB = 4,
+    LAYER_TORCH_CPU = 5,
+    LAYER_HEAP = 6,
+    LAYER_COUNT
+};
+
+/* Other devices are the driver's ids, below MAX_DEVICES. */
+#define DEVICE_HOST (-1)
+#define DEVICE_UNKNOWN (-2)
+#define MAX_DEVICES 1024
+
+/* A choice of devices. All zeroes chooses every one. */
+struct device_set {
+    bool restricted, host;
+    uint64_t numbered[MAX_DEVICES / 64];
+};
+
+static inline bool device_set_has(const struct device_set *set, int32_t device)
+{
+    if (!set->restricted || device == DEVICE_UNKNOWN)
+        return true;
+    return device == DEVICE_HOST ? set->host : set->numbered[device / 64] >> (device % 64) & 1;
+}
+
+enum page_type {
+    PAGE_NORMAL = 0,
+    PAGE_HUGE = 1,
+    PAGE_GIANT = 2,
+};
+
+enum record_kind {
+    RECORD_START = 1,
+    RECORD_END = 2, /* the capture was finished properly */
+    RECORD_PROCESS = 3,
+    RECORD_PROCESS_END = 4, /* by exit or exec */
+    RECORD_MODULE = 5,
+    RECORD_MAPPING = 6,
+    RECORD_FRAME = 7,
+    RECORD_SYMBOL = 8,
+    RECORD_STACK = 9,
+    RECORD_ALLOC = 10,
+    RECORD_ALLOC_FAILED = 11,
+    RECORD_FREE = 12,        /* made as the call begins, before the address can be reused */
+    RECORD_FREE_FAILED = 13, /* takes back the same thread's last free of this address */
+    RECORD_MARK = 14,
+    RECORD_RANGE_START = 15,
+    RECORD_RANGE_END = 16, /* has no id: it ends the thread's innermost open range */
+    RECORD_LAUNCH = 17,
+    RECORD_RUNTIME_INIT = 18,
+    RECORD_RUNTIME_FINALIZE = 19,
+    RECORD_LOSS = 20,
+    RECORD_GAP = 21,
+    RECORD_NOTICE = 22,
+};
+
+/* Always the first record. */
+struct start_record {
+    uint64_t wall_ns; /* since the Unix epoch, at time 0 */
+    uint64_t stamp;   /* the {ts} of the run's file names, as a 14-digit number */
+    const char *host, *kernel, *architecture, *tool_version;
+    /* What --device chose. Others are recorded too, without stacks, so that frees can be paired. */
+    struct device_set devices;
+    bool stacks;                    /* false under --no-stacks */
+    uint32_t c_depth, python_depth; /* from --call-stack; 0 leaves that CSV column empty */
+};
+
+/* One program image: a pid gets a new process after exec or reuse. */
+struct process_record {
+    uint32_t pid, parent_pid;
+    int32_t rank;       /* -1 if unknown */
+    bool attached_late; /* it was running before the recording began */
+    const char *command;
+};
+
+/* An ELF file. */
+struct module_record {
+    uint32_t id;
+    const char *path;
+    const char *build_id; /* hexadecimal, or NULL */
+};
+
+/* A module's code in a process. An address there is `bias` plus the address in the ELF file. */
+struct mapping_record {
+    uint32_t module;
+    uint64_t start, end, bias;
+};
+
+/* A place in a stack. */
+struct frame_record {
+    uint32_t id;
+    uint32_t module;  /* 0 for code that is in no file, and then the address is the process's */
+    uint64_t address; /* in the ELF file; for a caller, the return address */
+};
+
+/*
+ * A name for a frame. Inlining gives a frame several, innermost first. They come later than the
+ * events that use the frame, and never if nothing is known.
+ */
+struct symbol_record {
+    uint32_t frame;
+    const char *function, *file; /* either can be NULL */
+    uint32_t line;               /* 0 if unknown */
+    bool inlined;
+    uint64_t offset; /* of the frame's address from the start of the function; 0 if inlined */
+};
+
+struct stack_record {
+    uint32_t id;
+    bool cut; /* the outermost frames are missing */
+    uint32_t depth;
+    const uint32_t *frames; /* innermost first, starting in the probed function */
+};
+
+/* A free has only its layer and address, and a failed one its status too. */
+struct memory_record {
+    enum layer layer;
+    int32_t device;
+    uint64_t address, size;
+    uint32_t stack;      /* 0 if there is none */
+    bool stack_lost;     /* one was wanted, but the ring was too full */
+    uint32_t status;     /* of a failed call */
+    enum page_type page; /* this and the next two are the HAL's; 0 in other layers */
+    uint8_t space, owner_module;
+};
+
+struct mark_record {
+    const char *message; /* NULL if the job gave none */
+    bool unreadable;     /* it gave one that could not be read */
+};
+
+struct launch_record {
+    uint64_t handle, stream; /* the handle is a stub or a binary's; 0 if the call has none */
+    uint32_t blocks;         /* 0 if the call has none */
+    const char *name;        /* NULL if unknown */
+};
+
+/* Events that were lost between `since` and the record's time. */
+struct loss_record {
+    uint64_t events, since;
+};
+
+/* From `since` to the record's time, a process had a library mapped and no probes on it. */
+struct gap_record {
+    uint32_t pid, module;
+    uint64_t since;
+};
+
+/*
+ * Ids of processes, modules, frames and stacks count up from 1, and each is defined before it is
+ * used. Times never decrease. Pointers are valid only while the record is being pushed.
+ */
+struct record {
+    enum record_kind kind;
+    uint64_t time;    /* nanoseconds from the capture's start */
+    uint32_t process; /* 0 in definitions, gaps, notices, and losses of no known process */
+    uint32_t tid;     /* of the events, RECORD_ALLOC to RECORD_RUNTIME_FINALIZE */
+    union {
+        const struct start_record *start;
+        struct process_record new_process;
+        struct module_record module;
+        struct mapping_record mapping;
+        struct frame_record frame;
+        struct symbol_record symbol;
+        struct stack_record stack;
+        struct memory_record memory;
+        struct mark_record mark; /* of a mark or a range's start */
+        struct launch_record launch;
+        struct loss_record loss;
+        struct gap_record gap;
+        const char *notice; /* a sentence about something that could not be traced */
+    };
+};
+
+struct sink {
+    int (*push)(void *context, const struct record *record);
+    void *context;
+};

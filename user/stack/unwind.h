@@ -1,0 +1,32 @@
+/* Walks a copied stack. */
+#pragma once
+
+#include "probe_event.h"
+#include "stack/unwind_rule.h"
+
+#define UNWIND_MAX_DEPTH 1024
+
+/* What is worth caching about one code address in one process. */
+struct code_place {
+    struct unwind_rule rule;
+    uint32_t frame;
+};
+
+/*
+ * Fills `place` for a program counter, or returns false if it is not in code. A return address
+ * belongs to the instruction before it.
+ */
+typedef bool (*place_finder)(void *context, uint64_t pc, bool is_return_address,
+                             struct code_place *place);
+
+struct unwound_stack {
+    uint32_t frames[UNWIND_MAX_DEPTH]; /* innermost first, starting in the probed function */
+    uint32_t depth;
+    bool cut;
+    bool ran_out; /* it was cut because a value lay outside the copy */
+    uint64_t top; /* of a whole stack: a copy that ends here is enough for all of it */
+};
+
+/* `stack->size` bytes follow `stack`. `from_caller` is the event's EVENT_FROM_CALLER. */
+void unwind_stack(const struct probe_stack *stack, bool from_caller, place_finder find,
+                  void *context, struct unwound_stack *result);

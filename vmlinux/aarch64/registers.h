@@ -1,0 +1,16 @@
+/* The arm64 registers as the kernel hands them to a uprobe's program. */
+#pragma once
+
+struct pt_regs {
+    unsigned long regs[31], sp, pc, pstate;
+};
+
+#define REGS_PC(state) ((state)->pc)
+#define REGS_SP(state) ((state)->sp)
+#define REGS_FP(state) ((state)->regs[29])
+#define REGS_BASE(state) ((state)->regs[19])
+#define REGS_LINK(state) ((state)->regs[30])
+#define REGS_RESULT(state) ((state)->regs[0])
+
+/* A call leaves nothing on the stack. */
+#define RETURN_ADDRESS_SIZE 0
