@@ -1,0 +1,50 @@
+/* What the ids of a capture stand for: its modules, frames, names and stacks. */
+#pragma once
+
+#include "base/array.h"
+#include "base/map.h"
+#include "capture/record.h"
+
+struct symbol {
+    char *function, *file; /* either can be NULL */
+    uint32_t line;
+    bool inlined;
+    uint64_t offset;
+};
+
+struct frame {
+    uint32_t module;
+    const char *module_path; /* NULL for code that is in no file */
+    uint64_t address;
+    ARRAY(struct symbol) symbols; /* innermost first */
+};
+
+struct stack {
+    bool cut;
+    uint32_t depth;
+    uint32_t *frames;
+};
+
+struct dictionary {
+    ARRAY(char *) module_paths;
+    ARRAY(struct frame) frames;
+    ARRAY(struct stack) stacks;
+    struct map biases; /* by process and module */
+};
+
+void dictionary_init(struct dictionary *dictionary);
+/* Keeps what a record defines. Its ids must be valid, as a reader's are. */
+int dictionary_push(struct dictionary *dictionary, const struct record *record);
+void dictionary_free(struct dictionary *dictionary);
+
+/* NULL for module 0. */
+const char *dictionary_module_path(const struct dictionary *dictionary, uint32_t module);
+/* Stack 0 has no frames. */
+const struct stack *dictionary_stack(const struct dictionary *dictionary, uint32_t stack);
+const struct frame *dictionary_frame(const struct dictionary *dictionary, uint32_t frame);
+/* Where the frame is in a process, or in its ELF file if no mapping was recorded. */
+uint64_t dictionary_address_in(const struct dictionary *dictionary, uint32_t process,
+                               const struct frame *frame);
+
+/* Copies a record's text, which can be NULL, so that it outlives the push. */
+int keep_text(char **copy, const char *text);

@@ -1,0 +1,61 @@
+/* Rebuilds the lifetime of every block from records that are pushed in, live or from a file. */
+#pragma once
+
+#include "ledger/filter.h"
+#include "ledger/layer.h"
+#include "ledger/process.h"
+
+struct ledger;
+
+/* Places of records in a stream, counted from 0. */
+struct positions {
+    ARRAY(uint64_t) sorted;
+};
+
+/* A record that the filter lets through, with what the ledger made of it. */
+struct event {
+    const struct record *record;
+    const struct process *process; /* NULL for a gap, or a loss of no known process */
+    const struct book *book;       /* of a memory call, unless it was a free of no known block */
+    const struct block *block;     /* that was allocated or freed */
+    struct range range;            /* that started or ended */
+};
+
+/* Only `event` is required. */
+struct observer {
+    int (*event)(void *context, const struct event *event);
+    int (*step_ended)(void *context, const struct process *process, const struct step *step,
+                      uint64_t time);
+    /* As a process or the stream ends: each block that is still live, oldest first. */
+    int (*block_left)(void *context, const struct block *block, uint64_t address, uint64_t time);
+    void *context;
+};
+
+/* Any member can be NULL. What they point to must outlive the ledger. */
+struct ledger_options {
+    const struct filter *filter;
+    const struct positions *skipped_frees; /* the failed ones that an earlier pass found */
+    const struct observer *observer;
+};
+
+struct ledger_totals {
+    /* In running processes, of the layers that cannot overlap: hal and torch_cpu. */
+    uint64_t live_device_bytes, live_host_bytes;
+    uint64_t events, lost_events, lost_stacks, unreadable_messages;
+};
+
+/* `options` can be NULL. */
+struct ledger *ledger_new(const struct ledger_options *options);
+void ledger_free(struct ledger *ledger);
+
+/* Records must keep the rules of record.h, which capture writers and readers enforce. */
+int ledger_push(struct ledger *ledger, const struct record *record);
+/* Makes the figures final. Call it once, after the last record. */
+int ledger_finish(struct ledger *ledger);
+
+struct ledger_totals ledger_totals(const struct ledger *ledger);
+uint32_t ledger_process_count(const struct ledger *ledger);
+/* Ids count from 1. */
+const struct process *ledger_process(const struct ledger *ledger, uint32_t id);
+/* Frees that were taken back. Peaks are exact only in a pass that skips them. */
+const struct positions *ledger_failed_frees(const struct ledger *ledger);
