@@ -1,0 +1,154 @@
+/* libruntime.so: the rt entry points. The first call loads the chip's library. */
+#include "chip.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+static const struct chip_operations *operations;
+static __thread volatile int last_error;
+
+static void load_chip(void)
+{
+    void *library = dlopen(CHIP_LIBRARY, RTLD_NOW);
+
+    operations = library ? dlsym(library, CHIP_SYMBOL) : NULL;
+    if (!operations) {
+        fprintf(stderr, "libruntime.so: %s\n", dlerror());
+        abort();
+    }
+}
+
+static const struct chip_operations *chip(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+    pthread_once(&once, load_chip);
+    return operations;
+}
+
+/* Work after the call keeps each entry point's frame on the stack, as in the real library. */
+static int report(int status)
+{
+    if (status)
+        last_error = status;
+    return status;
+}
+
+int rtSetDevice(int32_t device)
+{
+    return report(chip()->open_device(device));
+}
+
+int rtDeviceReset(int32_t device)
+{
+    return report(chip()->close_device(device));
+}
+
+int rtMalloc(void **pointer, uint64_t size, uint32_t type, uint16_t module)
+{
+    return report(chip()->allocate(pointer, size, type, module));
+}
+
+int rtFree(void *pointer)
+{
+    return report(chip()->release(pointer));
+}
+
+int rtMallocHost(void **pointer, uint64_t size, uint16_t module)
+{
+    return report(chip()->allocate_host(pointer, size, HAL_SPACE_HOST, module));
+}
+
+int rtFreeHost(void *pointer)
+{
+    return pointer ? report(chip()->release(pointer)) : RT_INVALID_PARAMETER;
+}
+
+#ifndef CANN_8_1
+int rtsMallocHost(void **pointer, uint64_t size, const void *config)
+{
+    (void)config;
+    return report(chip()->allocate_host(pointer, size, HAL_SPACE_HOST_UVA, MODULE_APP));
+}
+#endif
+
+int rtMallocPhysical(void **handle, size_t size, const struct drv_mem_prop *prop, uint64_t flags)
+{
+    return report(chip()->create_physical(handle, size, *prop, flags));
+}
+
+int rtFreePhysical(void *handle)
+{
+    return report(chip()->release_physical(handle));
+}
+
+int rtReserveMemAddress(void **pointer, size_t size, size_t align, void *hint, uint64_t flags)
+{
+    return report(chip()->reserve(pointer, size, align, hint, flags));
+}
+
+int rtReleaseMemAddress(void *pointer)
+{
+    return report(chip()->unreserve(pointer));
+}
+
+int rtMapMem(void *pointer, size_t size, size_t offset, void *handle, uint64_t flags)
+{
+    return report(chip()->map(pointer, size, offset, handle, flags));
+}
+
+int rtUnmapMem(void *pointer)
+{
+    return report(chip()->unmap(pointer));
+}
+
+#define LAUNCH(...) report(chip()->launch(&(struct launch){__VA_ARGS__, .stream = stream}))
+
+int rtKernelLaunch(const void *stub, uint32_t blocks, void *args, uint32_t args_size, void *l2,
+                   void *stream)
+{
+    return LAUNCH(.kernel = stub, .blocks = blocks, .args = args, .args_size = args_size, .l2 = l2);
+}
+
+int rtKernelLaunchWithFlag(const void *stub, uint32_t blocks, rtArgsEx_t *args, void *l2,
+                           void *stream, uint32_t flags)
+{
+    return LAUNCH(.kernel = stub, .blocks = blocks, .args = args, .l2 = l2, .flags = flags);
+}
+
+int rtKernelLaunchWithFlagV2(const void *stub, uint32_t blocks, rtArgsEx_t *args, void *l2,
+                             void *stream, uint32_t flags, const void *config)
+{
+    return LAUNCH(.kernel = stub, .blocks = blocks, .args = args, .l2 = l2, .flags = flags,
+                  .config = config);
+}
+
+int rtKernelLaunchWithHandle(void *binary, uint64_t tiling_key, uint32_t blocks, rtArgsEx_t *args,
+                             void *l2, void *stream, const void *info)
+{
+    (void)info;
+    return LAUNCH(.kernel = binary, .tiling_key = tiling_key, .blocks = blocks, .args = args,
+                  .l2 = l2);
+}
+
+int rtKernelLaunchWithHandleV2(void *binary, uint64_t tiling_key, uint32_t blocks, rtArgsEx_t *args,
+                               void *l2, void *stream, const void *config)
+{
+    return LAUNCH(.kernel = binary, .tiling_key = tiling_key, .blocks = blocks, .args = args,
+                  .l2 = l2, .config = config);
+}
+
+__attribute__((noinline)) int rtKernelLaunchFwk(const char *name, void *args, uint32_t args_size,
+                                                uint32_t flags, void *stream)
+{
+    return LAUNCH(.kernel = name, .blocks = 1, .args = args, .args_size = args_size,
+                  .flags = flags);
+}
+
+/* One launch passes through two members of the family. */
+int rtKernelLaunchEx(void *args, uint32_t args_size, uint32_t flags, void *stream)
+{
+    return rtKernelLaunchFwk("", args, args_size, flags, stream);
+}
