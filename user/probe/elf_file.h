@@ -35,3 +35,26 @@ struct elf_function {
 int elf_file_each_function(struct elf_file *file,
                            int (*visit)(void *context, const struct elf_function *function),
                            void *context);
+
+/* EM_X86_64 or EM_AARCH64. */
+unsigned elf_file_machine(const struct elf_file *file);
+/* Copies what the file holds of these bytes, within one segment. Returns how many that was. */
+size_t elf_file_read(const struct elf_file *file, uint64_t address, void *buffer, size_t size);
+/* Where an instruction is in the file. Fails for an address outside the code segments. */
+int elf_file_code_offset(const struct elf_file *file, uint64_t address, uint64_t *offset);
+/* The function that the loader binds a GOT slot to. False unless this file defines it. */
+bool elf_file_slot_function(struct elf_file *file, uint64_t slot, uint64_t *address);
+/* The address of .eh_frame_hdr, or 0. */
+uint64_t elf_file_unwind_index(const struct elf_file *file);
+bool elf_file_has_section(struct elf_file *file, const char *name);
+
+/* The handles of libelf and libdw, which the file keeps. The second is NULL without .eh_frame. */
+struct Elf *elf_file_libelf(struct elf_file *file);
+struct Dwarf_CFI_s *elf_file_cfi(struct elf_file *file);
+
+struct build_id_text {
+    char digits[129];
+};
+
+/* Writes a build id in hexadecimal. NULL if it is empty or too long. */
+const char *elf_build_id_text(const uint8_t *bytes, size_t size, struct build_id_text *text);

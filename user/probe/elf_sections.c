@@ -1,0 +1,149 @@
+/* The part of elf_file.h that reads sections: symbols, relocations and the dynamic table. */
+#include "probe/elf_file.h"
+
+#include <gelf.h>
+#include <string.h>
+
+/* A section that is an array of entries. All zeroes stands before the first. */
+struct table {
+    Elf_Scn *section;
+    Elf_Data *entries;
+    size_t link; /* the section with its strings or symbols */
+};
+
+static bool next_table(Elf *elf, uint32_t type, struct table *table)
+{
+    GElf_Shdr header;
+
+    while ((table->section = elf_nextscn(elf, table->section))) {
+        if (!gelf_getshdr(table->section, &header) || header.sh_type != type ||
+            header.sh_flags & SHF_COMPRESSED)
+            continue;
+        table->link = header.sh_link;
+        table->entries = elf_getdata(table->section, NULL);
+        if (table->entries)
+            return true;
+    }
+    return false;
+}
+
+bool elf_file_has_section(struct elf_file *file, const char *name)
+{
+    Elf *elf = elf_file_libelf(file);
+    GElf_Shdr header;
+    size_t names;
+
+    if (elf_getshdrstrndx(elf, &names))
+        return false;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        if (!gelf_getshdr(section, &header) || header.sh_type == SHT_NOBITS)
+            continue;
+        const char *found = elf_strptr(elf, names, header.sh_name);
+        if (found && !strcmp(found, name))
+            return true;
+    }
+    return false;
+}
+
+static const char *dynamic_string(struct elf_file *file, int64_t tag)
+{
+    Elf *elf = elf_file_libelf(file);
+    struct table table = {0};
+    GElf_Dyn entry;
+
+    if (!next_table(elf, SHT_DYNAMIC, &table))
+        return NULL;
+    for (int i = 0; gelf_getdyn(table.entries, i, &entry) && entry.d_tag != DT_NULL; i++)
+        if (entry.d_tag == tag)
+            return elf_strptr(elf, table.link, entry.d_un.d_val);
+    return NULL;
+}
+
+const char *elf_file_soname(struct elf_file *file)
+{
+    return dynamic_string(file, DT_SONAME);
+}
+
+const char *elf_file_run_path(struct elf_file *file)
+{
+    const char *path = dynamic_string(file, DT_RUNPATH);
+
+    return path ? path : dynamic_string(file, DT_RPATH);
+}
+
+/* Not STT_GNU_IFUNC, whose address is that of a resolver and not of the function. */
+static bool defines_function(const GElf_Sym *symbol)
+{
+    return GELF_ST_TYPE(symbol->st_info) == STT_FUNC && symbol->st_shndx != SHN_UNDEF &&
+           symbol->st_shndx != SHN_ABS;
+}
+
+static bool is_exported(const GElf_Sym *symbol)
+{
+    unsigned visibility = GELF_ST_VISIBILITY(symbol->st_other);
+
+    return GELF_ST_BIND(symbol->st_info) != STB_LOCAL &&
+           (visibility == STV_DEFAULT || visibility == STV_PROTECTED);
+}
+
+static int each_function_in(Elf *elf, uint32_t table_type,
+                            int (*visit)(void *context, const struct elf_function *function),
+                            void *context)
+{
+    struct table table = {0};
+    GElf_Sym symbol;
+    int result = 0;
+
+    if (!next_table(elf, table_type, &table))
+        return 0;
+    for (int i = 0; !result && gelf_getsym(table.entries, i, &symbol); i++) {
+        if (!defines_function(&symbol))
+            continue;
+        struct elf_function function = {.name = elf_strptr(elf, table.link, symbol.st_name),
+                                        .address = symbol.st_value,
+                                        .size = symbol.st_size,
+                                        .exported = is_exported(&symbol)};
+        if (function.name && function.name[0])
+            result = visit(context, &function);
+    }
+    return result;
+}
+
+int elf_file_each_function(struct elf_file *file,
+                           int (*visit)(void *context, const struct elf_function *function),
+                           void *context)
+{
+    int result = each_function_in(elf_file_libelf(file), SHT_DYNSYM, visit, context);
+
+    return result ? result : each_function_in(elf_file_libelf(file), SHT_SYMTAB, visit, context);
+}
+
+/* Other relocations fill variables, which the program can point elsewhere. */
+static bool fills_got_slot(const struct elf_file *file, uint64_t type)
+{
+    if (elf_file_machine(file) == EM_AARCH64)
+        return type == R_AARCH64_JUMP_SLOT || type == R_AARCH64_GLOB_DAT;
+    return type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT;
+}
+
+bool elf_file_slot_function(struct elf_file *file, uint64_t slot, uint64_t *address)
+{
+    Elf *elf = elf_file_libelf(file);
+    GElf_Rela relocation;
+    GElf_Sym symbol;
+
+    for (struct table table = {0}; next_table(elf, SHT_RELA, &table);) {
+        for (int i = 0; gelf_getrela(table.entries, i, &relocation); i++) {
+            if (relocation.r_offset != slot)
+                continue;
+            Elf_Data *symbols = elf_getdata(elf_getscn(elf, table.link), NULL);
+            if (!fills_got_slot(file, GELF_R_TYPE(relocation.r_info)) ||
+                !gelf_getsym(symbols, (int)GELF_R_SYM(relocation.r_info), &symbol) ||
+                !defines_function(&symbol))
+                return false;
+            *address = symbol.st_value;
+            return true;
+        }
+    }
+    return false;
+}
