@@ -1,4 +1,5 @@
 # `make` builds build/msleaks-bpf. V=1 shows the commands. See README.md for the other targets.
+VERSION := 0.1.0
 BUILD ?= build
 PREFIX ?= /usr/local
 CLANG ?= clang
@@ -54,7 +55,8 @@ $(SKELETON): $(BUILD)/obj/bpf/tracer.bpf.o
 
 $(VERSION_HEADER): FORCE
 	@mkdir -p $(@D)
-	@echo "#define COMMIT \"$$(git rev-parse --short=12 HEAD 2>/dev/null || echo unknown)\"" > $@.new
+	@printf '#define VERSION "%s"\n#define COMMIT "%s"\n' $(VERSION) \
+		"$$(git rev-parse --short=12 HEAD 2>/dev/null || echo unknown)" > $@.new
 	@if cmp -s $@.new $@; then rm $@.new; else mv $@.new $@; fi
 
 deps:

@@ -62,4 +62,4 @@ DEFINE_MAP(stack_tops, BPF_MAP_TYPE_LRU_HASH, MAX_THREADS, __u32, __u64);
 /* Which of several attachments to one instruction speaks for a process. */
 DEFINE_MAP(twin_owners, BPF_MAP_TYPE_LRU_HASH, MAX_THREADS, struct twin_key, __u32);
 /* A source of zeroes too large for the BPF stack's budget. */
-const struct thread_calls no_calls = {};
+static const struct thread_calls no_calls = {};

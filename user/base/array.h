@@ -29,8 +29,8 @@ int array_grow(void *items_pointer, size_t *capacity, size_t wanted, size_t item
 #define array_last(array) (&(array)->items[(array)->count - 1])
 
 #define array_for_each(item, array)                                                                \
-    for (__typeof__((array)->items)(item) = (array)->items;                                        \
-         (item) && (item) < (array)->items + (array)->count; (item)++)
+    for (__auto_type item = (array)->items; (item) && (item) < (array)->items + (array)->count;    \
+         (item)++)
 
 #define array_sort(array, compare)                                                                 \
     ((array)->count ? qsort((array)->items, (array)->count, array_item_size(array), compare)       \

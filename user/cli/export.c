@@ -1,0 +1,47 @@
+#include "base/text.h"
+#include "cli/commands.h"
+#include "cli/console.h"
+#include "cli/results.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+static int export_summary(const struct summary *summary, const struct options *options)
+{
+    struct export_written written = {0};
+    struct folder folder;
+
+    umask(OUTPUT_UMASK);
+    if (folder_open(&folder, NULL, options->output))
+        return -1;
+    struct export_request request = {
+        .summary = summary,
+        .folder = &folder,
+        .stamp = free_stamp(&folder, summary->start.stamp, options->formats),
+        .c_depth = options->call_stack_given ? options->c_depth : summary->start.c_depth,
+    };
+    int status = results_export(request, options->formats, &written);
+    array_for_each (path, &written.paths) {
+        text_write_printable(stdout, folder.path);
+        printf("/%s\n", path->text);
+    }
+    if (!summary_is_complete(summary))
+        console_say("The capture is incomplete, and so are these files; `msleaks-bpf report` says "
+                    "what is missing.");
+    array_free(&written.paths);
+    folder_close(&folder);
+    return status ? -1 : console_flush(stdout);
+}
+
+int run_export(const struct options *options)
+{
+    struct capture_file capture;
+
+    if (capture_file_open(&capture, options->input))
+        return console_status(-1);
+    struct summary *summary = results_read(&capture, &options->filter);
+    int status = summary ? export_summary(summary, options) : -1;
+    summary_free(summary);
+    close(capture.fd);
+    return console_status(status);
+}

@@ -1,0 +1,35 @@
+#include "cli/commands.h"
+#include "cli/console.h"
+#include "cli/option_table.h"
+
+static void print_option(const struct option_row *row)
+{
+    char spelling[64];
+
+    snprintf(spelling, sizeof(spelling), "--%s %s", row->name, row->value ? row->value : "");
+    if (row->letter)
+        printf("  -%c, %-20s %s\n", row->letter, spelling, row->help);
+    else
+        printf("      %-20s %s\n", spelling, row->help);
+}
+
+int run_help(const struct options *options)
+{
+    bool overview = options->command == COMMAND_RECORD;
+
+    if (overview)
+        puts("Traces the Ascend NPU memory of a running job, and says which code holds it.\n");
+    puts("Usage:");
+    for (const struct command_row *row = command_rows; row->name; row++)
+        if (overview || row->command == options->command)
+            printf("  msleaks-bpf %s\n      %s\n", row->usage, row->purpose);
+    puts(overview ? "\nOptions for recording (each other command has its own --help):"
+                  : "\nOptions:");
+    for (const struct option_row *row = option_rows; row->name; row++)
+        if (row->commands & options->command)
+            print_option(row);
+    puts("\nExit status: 0 fine, 1 could not do the job, 2 wrong usage.");
+    if (overview)
+        puts("A launched command's own non-zero status comes first.");
+    return console_status(console_flush(stdout));
+}

@@ -1,0 +1,45 @@
+#include "base/error.h"
+#include "capture/writer.h"
+#include "cli/commands.h"
+#include "cli/console.h"
+
+#include <version.h>
+
+const struct command_row command_rows[] = {
+    {"record", COMMAND_RECORD, "[record] (-p PID[,PID...] | --all-npus | -- COMMAND...) [OPTIONS]",
+     "Trace, write the files and print the report. Needs root.", run_record},
+    {"report", COMMAND_REPORT, "report INPUT [OPTIONS]",
+     "Report on a capture, or on the newest run in an output folder.", run_report},
+    {"export", COMMAND_EXPORT, "export INPUT --format LIST [OPTIONS]",
+     "Write a capture in other formats.", run_export},
+    {0},
+};
+
+static int run(const struct options *options)
+{
+    const struct command_row *row = command_rows;
+
+    if (options->help)
+        return run_help(options);
+    if (options->version) {
+        printf("msleaks-bpf %s (commit %s, capture format %d)\n", VERSION, COMMIT,
+               CAPTURE_FORMAT_VERSION);
+        return console_status(console_flush(stdout));
+    }
+    while (row->command != options->command)
+        row++;
+    return row->run(options);
+}
+
+int main(int argc, char **argv)
+{
+    struct options options;
+    int status = EXIT_USAGE;
+
+    if (options_parse(&options, argc, argv))
+        console_say("msleaks-bpf: %s (see --help)", error_message());
+    else
+        status = run(&options);
+    options_free(&options);
+    return status;
+}

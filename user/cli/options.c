@@ -1,0 +1,131 @@
+#include "cli/options.h"
+
+#include "base/error.h"
+#include "base/text.h"
+#include "cli/commands.h"
+#include "cli/option_table.h"
+
+#include <getopt.h>
+
+#define DEFAULT_BUFFER_SIZE (UINT64_C(32) << 20)
+/* getopt's codes for options without a letter start here. */
+#define FIRST_CODE 256
+
+struct getopt_tables {
+    char letters[2 * MAX_OPTION_ROWS];
+    struct option names[MAX_OPTION_ROWS];
+};
+
+static int code_of(const struct option_row *row)
+{
+    return row->letter ? row->letter : FIRST_CODE + (int)(row - option_rows);
+}
+
+static void fill_tables(struct getopt_tables *tables, enum command command)
+{
+    /* "-" hands over other words in place, so that only "--" starts a command. */
+    char *letter = stpcpy(tables->letters, "-:");
+    struct option *name = tables->names;
+
+    for (const struct option_row *row = option_rows; row->name; row++) {
+        if (!(row->commands & command))
+            continue;
+        *name++ = (struct option){row->name, row->value ? required_argument : no_argument, NULL,
+                                  code_of(row)};
+        if (row->letter)
+            *letter++ = row->letter;
+        if (row->letter && row->value)
+            *letter++ = ':';
+    }
+}
+
+static int read_value(struct options *options, const struct option_row *row, const char *text)
+{
+    return row->read(options, text)
+               ? fail("--%s: '%s' is not valid; expected %s", row->name, text, error_message())
+               : 0;
+}
+
+static int apply(struct options *options, int code, const char *value)
+{
+    const struct option_row *row = option_rows;
+    char item[128];
+
+    while (!(row->commands & options->command) || code_of(row) != code)
+        row++;
+    if (!row->value) {
+        *(bool *)((char *)options + row->switch_offset) = true;
+        return 0;
+    }
+    if (!row->is_list)
+        return read_value(options, row, value);
+    while (text_next_item(&value, ",", item, sizeof(item)))
+        if (read_value(options, row, item))
+            return -1;
+    return 0;
+}
+
+static int take_word(struct options *options, const char *word)
+{
+    if (!(options->command & (COMMAND_REPORT | COMMAND_EXPORT)))
+        return fail("unexpected '%s'; a program to launch goes after --", word);
+    if (options->input)
+        return fail("unexpected '%s'; give one capture or output folder", word);
+    options->input = word;
+    return 0;
+}
+
+static int check_combination(const struct options *options)
+{
+    int ways_in = (options->pids.count > 0) + options->all_npus + (options->launch != NULL);
+
+    if (options->command == COMMAND_RECORD && ways_in != 1)
+        return fail("say what to trace, with %s of -p PID, --all-npus or -- COMMAND",
+                    ways_in ? "only one" : "one");
+    if (options->command & (COMMAND_REPORT | COMMAND_EXPORT) && !options->input)
+        return fail("give a capture or an output folder, such as " DEFAULT_OUTPUT);
+    if (options->command == COMMAND_EXPORT && !options->formats)
+        return fail("say what to export, such as --format csv,trace");
+    if (options->no_stacks && options->call_stack_given)
+        return fail("--call-stack needs stacks; leave out --no-stacks");
+    return 0;
+}
+
+int options_parse(struct options *options, int argc, char **argv)
+{
+    struct getopt_tables tables = {0};
+
+    *options = (struct options){COMMAND_RECORD, .buffer_size = DEFAULT_BUFFER_SIZE,
+                                .output = DEFAULT_OUTPUT};
+    for (const struct command_row *row = command_rows; argc > 1 && row->name; row++) {
+        if (!strcmp(argv[1], row->name)) {
+            options->command = row->command;
+            optind = 2;
+        }
+    }
+    fill_tables(&tables, options->command);
+
+    for (int code, word = optind;
+         (code = getopt_long(argc, argv, tables.letters, tables.names, NULL)) != -1;
+         word = optind) {
+        if (code == '?')
+            return fail("unknown option '%s'", argv[word]);
+        if (code == ':')
+            return fail("%s needs a value", argv[word]);
+        if (code == 1 ? take_word(options, optarg) : apply(options, code, optarg))
+            return -1;
+    }
+    if (options->command == COMMAND_RECORD && optind < argc)
+        options->launch = argv + optind;
+    for (; !options->launch && optind < argc; optind++)
+        if (take_word(options, argv[optind]))
+            return -1;
+    return options->help || options->version ? 0 : check_combination(options);
+}
+
+void options_free(struct options *options)
+{
+    array_free(&options->pids);
+    array_free(&options->filter.pids);
+    array_free(&options->filter.ranks);
+}

@@ -1,0 +1,46 @@
+/* The command line. */
+#pragma once
+
+#include "ledger/filter.h"
+#include "target/procfs.h"
+
+enum exit_status {
+    EXIT_FINE = 0,
+    EXIT_FAILED = 1,
+    EXIT_USAGE = 2,
+};
+
+enum command {
+    COMMAND_RECORD = 1 << 0,
+    COMMAND_REPORT = 1 << 1,
+    COMMAND_EXPORT = 1 << 2,
+};
+
+#define DEFAULT_OUTPUT "leaksDumpResults"
+
+struct options {
+    enum command command;
+    bool help, version;
+
+    pid_list pids;
+    bool all_npus;
+    char **launch; /* the command's arguments, or NULL */
+    const char *input;
+
+    uint64_t duration_ns; /* 0 is no limit */
+    uint64_t buffer_size;
+    bool no_stacks, no_return_probes, full_command;
+
+    const char *output;
+    unsigned formats; /* a bit for each row of export_formats */
+    bool formats_given, call_stack_given;
+    uint32_t c_depth, python_depth;
+
+    struct filter filter;
+    bool json, full_stacks;
+    unsigned top_sites;
+};
+
+/* Fails on wrong usage. Free the options either way. */
+int options_parse(struct options *options, int argc, char **argv);
+void options_free(struct options *options);

@@ -1,0 +1,166 @@
+#include "base/units.h"
+#include "cli/commands.h"
+#include "cli/console.h"
+#include "cli/recording.h"
+#include "cli/results.h"
+#include "cli/signals.h"
+#include "output/summary_json.h"
+
+#include <sys/resource.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+#include <version.h>
+
+/* Past this, formats that were not asked for by name would take minutes and gigabytes. */
+#define MAX_EVENTS_FOR_DEFAULT_FORMATS 5000000
+
+static int write_summary(const struct summary *summary, const struct folder *folder,
+                         struct export_written *written)
+{
+    struct export_path name = summary_name(summary->start.stamp);
+    struct draft draft;
+
+    if (draft_begin(&draft, folder, name.text))
+        return -1;
+    if (summary_json_write(draft.out, summary)) {
+        draft_discard(&draft);
+        return -1;
+    }
+    return draft_publish(&draft) ? -1 : array_push(&written->paths, name);
+}
+
+static unsigned formats_to_write(const struct summary *summary, const struct options *options)
+{
+    if (options->formats_given)
+        return options->formats;
+    if (summary->totals.events <= MAX_EVENTS_FOR_DEFAULT_FORMATS)
+        return ~0U;
+    console_say("With %s events, the CSV and the trace were skipped. To write them:",
+                label_count(summary->totals.events).text);
+    console_say("  msleaks-bpf export '%s' --format csv,trace -o '%s'", summary->path,
+                options->output);
+    return 0;
+}
+
+static int write_files(const struct summary *summary, const struct folder *folder,
+                       const struct options *options)
+{
+    struct export_request request = {summary, folder, summary->start.stamp, options->c_depth};
+    struct export_written written = {0};
+    bool failed = array_push(&written.paths, capture_name(request.stamp)) ||
+                  write_summary(summary, folder, &written) ||
+                  results_export(request, formats_to_write(summary, options), &written) ||
+                  link_latest(folder, &written);
+
+    if (!failed)
+        console_say("Wrote %s and %zu more file%s; %s/latest/ links to them.", summary->path,
+                    written.paths.count - 1, plural(written.paths.count - 1), folder->path);
+    array_free(&written.paths);
+    return failed ? -1 : 0;
+}
+
+/* The report is printed even if a file could not be written. */
+static int deliver(const struct capture_file *capture, const struct folder *folder,
+                   const struct options *options)
+{
+    struct summary *summary = results_read(capture, NULL);
+
+    if (!summary)
+        return console_status(-1);
+    int files = console_status(write_files(summary, folder, options));
+    int report = console_status(results_print(options->launch ? stderr : stdout, summary, options));
+    summary_free(summary);
+    return MAX(files, report);
+}
+
+static int record_into_folder(struct session *session, struct start_record *settings,
+                              const struct options *options, struct launch *launch)
+{
+    struct capture_file capture;
+    struct folder folder;
+    bool began;
+
+    if (folder_open(&folder, NULL, options->output) || capture_file_create(&capture, &folder)) {
+        folder_close(&folder);
+        return console_status(-1);
+    }
+    settings->stamp = capture.stamp;
+    int status = console_status(record_until_stopped(session, &capture, options, launch, &began));
+    if (!began)
+        unlinkat(folder.fd, capture_name(capture.stamp).text, 0);
+    else if (deliver(&capture, &folder, options))
+        status = EXIT_FAILED;
+    close(capture.fd);
+    folder_close(&folder);
+    return status;
+}
+
+/* Each mapped file and each probe is a descriptor. */
+static void raise_file_limit(void)
+{
+    struct rlimit limit;
+
+    if (!getrlimit(RLIMIT_NOFILE, &limit))
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
+}
+
+static int record(const struct options *options, const struct user_context *user,
+                  struct launch *launch)
+{
+    struct utsname host;
+    struct session_options wanted = {
+        .roots = launch ? (pid_list){&launch->pid, 1} : options->pids,
+        .launched = launch,
+        .ring_size = options->buffer_size,
+        .full_command = options->full_command,
+        .no_return_probes = options->no_return_probes,
+        .settings = {.host = host.nodename,
+                     .kernel = host.release,
+                     .architecture = host.machine,
+                     .tool_version = VERSION,
+                     .devices = options->filter.devices,
+                     .stacks = !options->no_stacks,
+                     .c_depth = options->c_depth,
+                     .python_depth = options->python_depth},
+    };
+
+    uname(&host);
+    if (!options->pids.count)
+        wanted.foresight =
+            (struct foresight){getpid(), user_context_variable(user, "LD_LIBRARY_PATH"),
+                               launch ? launch->program : NULL};
+    umask(OUTPUT_UMASK);
+    raise_file_limit();
+    struct session *session =
+        signals_start(launch ? launch->pid : 0) ? NULL : session_open(&wanted);
+    if (!session)
+        return console_status(-1);
+    if (options->python_depth)
+        console_say("msleaks-bpf: Python stacks are not recorded, so the CSV's column for them "
+                    "stays empty");
+    int status = record_into_folder(session, &wanted.settings, options, launch);
+    session_free(session);
+    return status;
+}
+
+static int launch_and_record(const struct options *options, const struct user_context *user)
+{
+    struct launch launch;
+
+    if (launch_prepare(&launch, options->launch, user))
+        return console_status(-1);
+    int status = record(options, user, &launch);
+    int command_status = launch_wait(&launch);
+    return command_status ? command_status : status;
+}
+
+int run_record(const struct options *options)
+{
+    struct user_context user;
+    int status = console_status(user_context_load(&user));
+
+    if (status == EXIT_FINE)
+        status = options->launch ? launch_and_record(options, &user) : record(options, &user, NULL);
+    user_context_free(&user);
+    return status;
+}

@@ -1,0 +1,134 @@
+#include "cli/recording.h"
+
+#include "base/error.h"
+#include "base/units.h"
+#include "capture/writer.h"
+#include "cli/console.h"
+#include "cli/signals.h"
+
+#include <fcntl.h>
+
+#define FLUSH_INTERVAL_NS (500 * NS_PER_MS)
+
+struct recording {
+    struct session *session;
+    const struct options *options;
+    struct launch *launch;
+    struct capture_writer *writer;
+    struct ledger *ledger; /* only for the status line */
+    bool said_command_ended;
+};
+
+static int push_record(void *context, const struct record *record)
+{
+    struct recording *recording = context;
+
+    if (record->kind == RECORD_NOTICE)
+        console_say("msleaks-bpf: %s", record->notice);
+    if (capture_writer_push(recording->writer, record))
+        return -1;
+    return recording->ledger ? ledger_push(recording->ledger, record) : 0;
+}
+
+static void announce(const struct recording *recording)
+{
+    const struct options *options = recording->options;
+    size_t count = session_process_count(recording->session);
+    char until[96] = "Press Ctrl-C to stop.";
+
+    if (options->duration_ns)
+        snprintf(until, sizeof(until), "Stopping after %s, or on Ctrl-C.",
+                 label_duration(options->duration_ns).text);
+    if (recording->launch)
+        console_say("Tracing %s (pid %d) and its children. %s", options->launch[0],
+                    recording->launch->pid, until);
+    else
+        console_say("Tracing %zu process%s, and %s. %s", count, count == 1 ? "" : "es",
+                    options->all_npus ? "any that loads the HAL later" : "any new children", until);
+}
+
+static void show_status(struct recording *recording, uint64_t elapsed)
+{
+    size_t count = session_process_count(recording->session);
+
+    if (recording->launch && !recording->said_command_ended && count &&
+        !session_traces(recording->session, recording->launch->pid)) {
+        recording->said_command_ended = true;
+        console_say(
+            "The command has exited, but %zu of its children still run%s. Press Ctrl-C to stop.",
+            count, count == 1 ? "s" : "");
+    }
+    if (!recording->ledger)
+        return;
+    struct ledger_totals totals = ledger_totals(recording->ledger);
+    console_show("%s | %zu process%s | %s events, %s lost | live: device %s, host %s | capture %s",
+                 label_duration(elapsed).text, count, count == 1 ? "" : "es",
+                 label_count(totals.events).text, label_count(totals.lost_events).text,
+                 label_bytes(totals.live_device_bytes).text,
+                 label_bytes(totals.live_host_bytes).text,
+                 label_bytes(capture_writer_size(recording->writer)).text);
+}
+
+static int follow(struct recording *recording)
+{
+    const struct options *options = recording->options;
+    uint64_t start = monotonic_ns(), flushed = 0;
+
+    while (!signals_ask_to_stop() &&
+           (options->all_npus || session_process_count(recording->session))) {
+        uint64_t elapsed = monotonic_ns() - start;
+
+        if (options->duration_ns && elapsed >= options->duration_ns)
+            break;
+        if (elapsed - flushed >= FLUSH_INTERVAL_NS) {
+            flushed = elapsed;
+            if (capture_writer_flush(recording->writer))
+                return -1;
+            show_status(recording, elapsed);
+        }
+        if (session_poll(recording->session))
+            return -1;
+    }
+    return 0;
+}
+
+static int run(struct recording *recording, bool *began)
+{
+    /* A command that prints to the same terminal would be garbled by a status line. */
+    bool shows_status =
+        console_is_terminal(stderr) && !(recording->launch && console_is_terminal(stdout));
+
+    if (shows_status && !(recording->ledger = ledger_new(NULL)))
+        return -1;
+    if (session_start(recording->session, (struct sink){push_record, recording}) ||
+        capture_writer_flush(recording->writer))
+        return -1;
+    announce(recording);
+    if (recording->launch && !signals_ask_to_stop() && launch_release(recording->launch))
+        return -1;
+    *began = true;
+    return follow(recording) || capture_writer_flush(recording->writer)
+               ? -1
+               : session_finish(recording->session);
+}
+
+int record_until_stopped(struct session *session, const struct capture_file *capture,
+                         const struct options *options, struct launch *launch, bool *began)
+{
+    struct recording recording = {session, options, launch};
+    char first_error[2048];
+
+    *began = false;
+    recording.writer = capture_writer_open(fcntl(capture->fd, F_DUPFD_CLOEXEC, 0), capture->path);
+    if (!recording.writer)
+        return -1;
+    int status = run(&recording, began);
+    snprintf(first_error, sizeof(first_error), "%s", error_message());
+    if (status)
+        session_abort(session);
+    console_clear();
+    if (recording.ledger)
+        ledger_free(recording.ledger);
+    int closed = capture_writer_close(recording.writer);
+    return status ? fail("%s", first_error) : closed;
+}

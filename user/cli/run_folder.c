@@ -1,0 +1,159 @@
+#include "cli/run_folder.h"
+
+#include "base/error.h"
+#include "base/text.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <inttypes.h>
+#include <unistd.h>
+
+#define STAMP_FORMAT "%Y%m%d%H%M%S"
+#define CAPTURE_PREFIX "leaks_capture_"
+
+struct export_path capture_name(uint64_t stamp)
+{
+    struct export_path name;
+
+    snprintf(name.text, sizeof(name.text), CAPTURE_PREFIX "%" PRIu64 ".mslk", stamp);
+    return name;
+}
+
+struct export_path summary_name(uint64_t stamp)
+{
+    struct export_path name;
+
+    snprintf(name.text, sizeof(name.text), "summary_%" PRIu64 ".json", stamp);
+    return name;
+}
+
+static uint64_t stamp_of(const struct tm *calendar)
+{
+    char text[32];
+
+    strftime(text, sizeof(text), STAMP_FORMAT, calendar);
+    return strtoull(text, NULL, 10);
+}
+
+static uint64_t next_stamp(uint64_t stamp)
+{
+    struct tm calendar = {0};
+    char text[32];
+
+    snprintf(text, sizeof(text), "%" PRIu64, stamp);
+    if (!strptime(text, STAMP_FORMAT, &calendar))
+        return stamp + 1;
+    time_t next = timegm(&calendar) + 1;
+    return MAX(stamp + 1, stamp_of(gmtime_r(&next, &calendar)));
+}
+
+static bool is_used(const struct folder *folder, uint64_t stamp, unsigned formats)
+{
+    for (unsigned i = 0; export_formats[i].name; i++)
+        if (formats & 1U << i && export_exists(&export_formats[i], folder, stamp))
+            return true;
+    return false;
+}
+
+uint64_t free_stamp(const struct folder *folder, uint64_t stamp, unsigned formats)
+{
+    while (is_used(folder, stamp, formats))
+        stamp = next_stamp(stamp);
+    return stamp;
+}
+
+int capture_file_create(struct capture_file *capture, const struct folder *folder)
+{
+    time_t now = time(NULL);
+    struct tm calendar;
+
+    for (uint64_t stamp = stamp_of(localtime_r(&now, &calendar));; stamp = next_stamp(stamp)) {
+        if (is_used(folder, stamp, ~0U) || folder_has(folder, summary_name(stamp).text))
+            continue;
+        capture->stamp = stamp;
+        snprintf(capture->path, sizeof(capture->path), "%s/%s", folder->path,
+                 capture_name(stamp).text);
+        capture->fd = folder_create_file(folder, capture_name(stamp).text);
+        if (capture->fd >= 0 || errno != EEXIST)
+            return capture->fd < 0 ? -1 : 0;
+    }
+}
+
+static uint64_t newest_stamp(DIR *folder)
+{
+    uint64_t newest = 0;
+
+    for (const struct dirent *entry; (entry = readdir(folder));)
+        if (!fnmatch(CAPTURE_PREFIX "+([0-9]).mslk", entry->d_name, FNM_EXTMATCH))
+            newest = MAX(newest, strtoull(entry->d_name + strlen(CAPTURE_PREFIX), NULL, 10));
+    return newest;
+}
+
+int capture_file_open(struct capture_file *capture, const char *input)
+{
+    DIR *folder = opendir(input);
+
+    *capture = (struct capture_file){.fd = -1};
+    snprintf(capture->path, sizeof(capture->path), "%s", input);
+    if (folder) {
+        uint64_t stamp = newest_stamp(folder);
+        bool is_latest = !faccessat(dirfd(folder), "capture.mslk", F_OK, 0);
+        closedir(folder);
+        if (!stamp && !is_latest)
+            return fail("%s holds no capture (" CAPTURE_PREFIX "*.mslk); give the folder that a "
+                        "recording wrote to, or the file",
+                        input);
+        snprintf(capture->path, sizeof(capture->path), "%s/%s", input,
+                 stamp ? capture_name(stamp).text : "capture.mslk");
+    }
+    capture->fd = open_regular_file(AT_FDCWD, capture->path);
+    if (capture->fd < 0 && errno == EINVAL)
+        return fail("%s is not a regular file; save the capture to one first", capture->path);
+    if (capture->fd < 0)
+        return fail("cannot read %s: %m; check the path, and that it is yours to read",
+                    capture->path);
+    return 0;
+}
+
+static void remove_links(const struct folder *latest)
+{
+    DIR *entries = fdopendir(openat(latest->fd, ".", O_RDONLY | O_CLOEXEC));
+    char byte;
+
+    if (!entries)
+        return;
+    for (const struct dirent *entry; (entry = readdir(entries));)
+        if (readlinkat(latest->fd, entry->d_name, &byte, 1) > 0)
+            unlinkat(latest->fd, entry->d_name, 0);
+    closedir(entries);
+}
+
+static int add_link(const struct folder *latest, const char *path)
+{
+    const char *base = text_base_name(path);
+    char name[sizeof(struct export_path)], destination[sizeof(name) + 3];
+
+    if (!strncmp(base, CAPTURE_PREFIX, strlen(CAPTURE_PREFIX)))
+        base += strlen("leaks_");
+    const char *stamp = strrchr(base, '_');
+    snprintf(name, sizeof(name), "%.*s%s", (int)(stamp - base), base, strchr(stamp, '.'));
+    snprintf(destination, sizeof(destination), "../%s", path);
+    /* EEXIST: another run is ending at this moment. */
+    return folder_create_link(latest, name, destination) && errno != EEXIST ? -1 : 0;
+}
+
+int link_latest(const struct folder *folder, const struct export_written *written)
+{
+    struct folder latest;
+    int status = folder_open(&latest, folder, "latest");
+
+    if (status)
+        return -1;
+    remove_links(&latest);
+    for (size_t i = 0; !status && i < written->paths.count; i++)
+        status = add_link(&latest, written->paths.items[i].text);
+    folder_close(&latest);
+    return status;
+}

@@ -1,0 +1,26 @@
+/* The output folder: the names of one run's files, and the links to the newest. */
+#pragma once
+
+#include "output/export.h"
+
+/* Leaves the modes that files and folders are created with as they are. */
+#define OUTPUT_UMASK 0027
+
+struct capture_file {
+    int fd;
+    uint64_t stamp;
+    char path[PATH_MAX + sizeof(struct export_path)];
+};
+
+struct export_path capture_name(uint64_t stamp);
+struct export_path summary_name(uint64_t stamp);
+
+/* The first stamp from this one on, second by second, that none of these formats has used. */
+uint64_t free_stamp(const struct folder *folder, uint64_t stamp, unsigned formats);
+/* Creates a capture under a stamp of its own, the present time or just after it. */
+int capture_file_create(struct capture_file *capture, const struct folder *folder);
+/* Opens a capture, or the newest one in a folder. */
+int capture_file_open(struct capture_file *capture, const char *input);
+
+/* Makes latest/ link to these files, by their names without the stamp, and to no others. */
+int link_latest(const struct folder *folder, const struct export_written *written);

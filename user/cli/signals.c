@@ -1,0 +1,116 @@
+#include "cli/signals.h"
+
+#include "base/error.h"
+#include "base/util.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+/* timeout(1) signals its child and then its whole group. That is one request. */
+static const struct timespec same_request = {.tv_nsec = 100 * NS_PER_MS};
+
+static atomic_bool stop_requested;
+static sigset_t handled;
+static pid_t command_pid;
+static int witness_socket = -1;
+
+static bool take_pending(int number, const struct timespec *wait)
+{
+    sigset_t only;
+
+    sigemptyset(&only);
+    sigaddset(&only, number);
+    return sigtimedwait(&only, NULL, wait) == number;
+}
+
+/*
+ * A signal does not say whether it was sent to us alone or to our process group, where the command
+ * is. This second member of the group tells: it gets only the latter.
+ */
+static _Noreturn void be_witness(int socket)
+{
+    prctl(PR_SET_NAME, "signal-witness"); /* so that `pkill msleaks-bpf` is not a group's signal */
+    for (char number; read(socket, &number, 1) == 1;) {
+        char received = (char)take_pending(number, &same_request);
+        send(socket, &received, 1, MSG_NOSIGNAL);
+    }
+    _exit(0);
+}
+
+static int start_witness(void)
+{
+    int ends[2];
+
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
+        return fail("cannot make a socket: %m");
+    pid_t witness = fork();
+    if (witness < 0)
+        return fail("cannot start a process: %m; raise ulimit -u");
+    close(ends[witness == 0]);
+    if (witness == 0)
+        be_witness(ends[0]);
+    witness_socket = ends[1];
+    return 0;
+}
+
+static void pass_on(int number)
+{
+    char question = (char)number, group_received = 0;
+
+    if (send(witness_socket, &question, 1, MSG_NOSIGNAL) == 1)
+        recv(witness_socket, &group_received, 1, 0);
+    if (group_received)
+        take_pending(number, &(struct timespec){0});
+    if (!group_received || getpgid(command_pid) != getpgrp())
+        kill(command_pid, number);
+}
+
+static void *wait_for_signals(void *unused)
+{
+    uint64_t first_at = 0;
+
+    for (int number; !sigwait(&handled, &number);) {
+        if (command_pid) {
+            pass_on(number);
+        } else if (first_at && monotonic_ns() - first_at > NS_PER_SECOND) {
+            /* Asked again, during a long export. The capture is on disk. */
+            _exit(128 + number);
+        }
+        if (!first_at)
+            first_at = monotonic_ns();
+        stop_requested = true;
+    }
+    return unused;
+}
+
+int signals_start(pid_t command)
+{
+    struct sigaction hang_up;
+    pthread_t thread;
+
+    sigemptyset(&handled);
+    sigaddset(&handled, SIGINT);
+    sigaddset(&handled, SIGTERM);
+    if (!sigaction(SIGHUP, NULL, &hang_up) && hang_up.sa_handler != SIG_IGN) /* nohup */
+        sigaddset(&handled, SIGHUP);
+    pthread_sigmask(SIG_BLOCK, &handled, NULL);
+    /* A closed pipe or a limit on file size is an error to report, not a reason to die. */
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+
+    command_pid = command;
+    if (command && start_witness())
+        return -1;
+    errno = pthread_create(&thread, NULL, wait_for_signals, NULL);
+    return errno ? fail("cannot start a thread: %m; raise ulimit -u") : pthread_detach(thread);
+}
+
+bool signals_ask_to_stop(void)
+{
+    return stop_requested;
+}

@@ -1,0 +1,45 @@
+/* Places and removes probes on other threads: each takes the kernel milliseconds. */
+#pragma once
+
+#include "base/worker.h"
+#include "record/programs.h"
+#include "target/module.h"
+
+struct attacher_options {
+    struct programs *programs;
+    bool return_probes_allowed;
+    bool stacks;
+};
+
+struct attachment {
+    struct job job;
+
+    const struct module *module;
+    pid_t pid;      /* that maps the module, or 0 if none does yet */
+    pid_t thread;   /* of that process */
+    uint64_t since; /* when it mapped it */
+
+    /* The outcome. `problem` belongs to the attacher and lasts as long. */
+    bool has_probes;
+    uint64_t live_at;
+    const char *problem;
+};
+
+struct attacher;
+
+struct attacher *attacher_start(const struct attacher_options *options);
+/* Lets the work in hand finish, and then removes every probe in the background. */
+void attacher_stop(struct attacher *attacher);
+/* Waits until the probes are gone. */
+void attacher_free(struct attacher *attacher);
+
+/* Makes sure that the module is probed in that process. */
+int attacher_attach(struct attacher *attacher, const struct attachment *wanted);
+/* Gives the outcome of an earlier attacher_attach, if one is ready. */
+bool attacher_collect(struct attacher *attacher, struct attachment *outcome);
+/* Removes the probes that are bound to a process. */
+int attacher_release_process(struct attacher *attacher, pid_t pid);
+/* Removes a module's probes for good. */
+int attacher_release_module(struct attacher *attacher, const struct module *module);
+/* Closes a probe's descriptor without waiting. */
+void attacher_close_later(struct attacher *attacher, int fd);

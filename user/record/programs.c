@@ -1,0 +1,248 @@
+#include "record/programs.h"
+
+#include "base/error.h"
+#include "base/map.h"
+#include "target/procfs.h"
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <pthread.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+#include <tracer.skel.h>
+#include <unistd.h>
+
+struct entry {
+    uint64_t twin_key, offset;
+    struct probe_spec spec;
+};
+
+struct programs {
+    struct tracer_bpf *bpf;
+
+    pthread_mutex_t lock; /* of the lanes and entries */
+    ARRAY(int) lanes;     /* copies of the entry program */
+    struct map entries;   /* struct entry, by PROBE_KEY */
+
+    struct map reported_losses; /* uint64_t, by pid */
+    uint64_t reported_total;
+};
+
+static int print_if_asked(enum libbpf_print_level level, const char *format, va_list arguments)
+    __attribute__((format(printf, 2, 0)));
+
+static int print_if_asked(enum libbpf_print_level level, const char *format, va_list arguments)
+{
+    return level != LIBBPF_DEBUG && getenv("MSLEAKS_LIBBPF_LOG")
+               ? vfprintf(stderr, format, arguments)
+               : 0;
+}
+
+static int fail_to_load(void)
+{
+    if (errno == EPERM)
+        return fail("not allowed to load BPF programs; run with sudo, on the host or in a "
+                    "privileged container");
+    if (errno == ENOMEM)
+        return fail("not enough memory for the BPF maps; try a smaller --buffer");
+    return fail("this kernel cannot load the BPF programs (%m); they need Linux 5.10 with "
+                "CONFIG_BPF_SYSCALL and CONFIG_BPF_EVENTS (MSLEAKS_LIBBPF_LOG=1 shows details)");
+}
+
+static int load(struct tracer_bpf *bpf, uint64_t ring_size)
+{
+    struct stat namespace;
+
+    if (!stat("/proc/self/ns/pid", &namespace) && namespace.st_ino != INITIAL_PID_NAMESPACE) {
+        /* In the kernel's own encoding of a device number. */
+        bpf->rodata->pid_namespace_device = major(namespace.st_dev) << 20 | minor(namespace.st_dev);
+        bpf->rodata->pid_namespace_inode = namespace.st_ino;
+    }
+    bpf->rodata->ring_size = ring_size;
+    if (bpf_map__set_max_entries(bpf->maps.events, (uint32_t)ring_size) || tracer_bpf__load(bpf))
+        return fail_to_load();
+    return 0;
+}
+
+struct programs *programs_load(uint64_t ring_size)
+{
+    struct programs *programs = malloc(sizeof(*programs));
+
+    if (!programs) {
+        fail_no_memory();
+        return NULL;
+    }
+    libbpf_set_print(print_if_asked);
+    *programs = (struct programs){
+        .bpf = tracer_bpf__open(),
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+        .entries = MAP_OF(struct entry),
+        .reported_losses = MAP_OF(uint64_t),
+    };
+    if (programs->bpf ? load(programs->bpf, ring_size) : fail_to_load()) {
+        programs_free(programs);
+        return NULL;
+    }
+    return programs;
+}
+
+void programs_free(struct programs *programs)
+{
+    if (!programs)
+        return;
+    array_for_each (lane, &programs->lanes)
+        close(*lane);
+    array_free(&programs->lanes);
+    map_clear(&programs->entries);
+    map_clear(&programs->reported_losses);
+    tracer_bpf__destroy(programs->bpf);
+    free(programs);
+}
+
+int programs_ring_fd(const struct programs *programs)
+{
+    return bpf_map__fd(programs->bpf->maps.events);
+}
+
+int programs_return_fd(const struct programs *programs)
+{
+    return bpf_program__fd(programs->bpf->progs.on_return);
+}
+
+int programs_exit_fd(const struct programs *programs)
+{
+    return bpf_program__fd(programs->bpf->progs.on_exit_instruction);
+}
+
+static int add_lane(struct programs *programs)
+{
+    const struct bpf_program *original = programs->bpf->progs.on_entry;
+    size_t count = bpf_program__insn_cnt(original);
+
+    if (array_reserve(&programs->lanes, programs->lanes.count + 1))
+        return -1;
+    struct bpf_insn *code = calloc(count, sizeof(*code));
+    if (!code)
+        return fail_no_memory();
+    memcpy(code, bpf_program__insns(original), count * sizeof(*code));
+    for (size_t i = 0; i + 1 < count; i++) {
+        if (code[i].code == (BPF_LD | BPF_IMM | BPF_DW) &&
+            pack_pair((uint32_t)code[i + 1].imm, (uint32_t)code[i].imm) == PROBE_LANE_PLACEHOLDER) {
+            code[i].imm = (int32_t)programs->lanes.count;
+            code[i + 1].imm = 0;
+        }
+    }
+    int fd = bpf_prog_load(BPF_PROG_TYPE_KPROBE, "on_entry", "Dual BSD/GPL", code, count, NULL);
+    int status = fd < 0 ? fail_to_load() : array_push(&programs->lanes, fd);
+    free(code);
+    return status;
+}
+
+static int store_spec(const struct programs *programs, const struct entry *entry)
+{
+    uint32_t key = (uint32_t)map_key_of(entry);
+
+    if (bpf_map_update_elem(bpf_map__fd(programs->bpf->maps.specs), &key, &entry->spec, BPF_ANY))
+        return fail("cannot register another probe: %m");
+    return 0;
+}
+
+static int add_entry(struct programs *programs, struct entry added)
+{
+    struct entry *entry;
+    size_t lane = 0;
+
+    for (; (entry = map_find(&programs->entries, PROBE_KEY(lane, added.offset))); lane++) {
+        if (entry->twin_key != added.twin_key || entry->offset != added.offset)
+            continue;
+        entry->spec.actions |= PROBE_TWIN;
+        added.spec.actions |= PROBE_TWIN;
+        if (store_spec(programs, entry))
+            return -1;
+    }
+    if (lane == programs->lanes.count && add_lane(programs))
+        return -1;
+    entry = map_ensure(&programs->entries, PROBE_KEY(lane, added.offset));
+    if (!entry)
+        return -1;
+    *entry = added;
+    return store_spec(programs, entry) ? -1 : programs->lanes.items[lane];
+}
+
+int programs_add_entry(struct programs *programs, uint64_t twin_key, uint64_t offset,
+                       struct probe_spec spec)
+{
+    pthread_mutex_lock(&programs->lock);
+    int fd = add_entry(programs, (struct entry){twin_key, offset, spec});
+    pthread_mutex_unlock(&programs->lock);
+    return fd;
+}
+
+void programs_set_recording(struct programs *programs, bool recording)
+{
+    __atomic_store_n(&programs->bpf->bss->recording, recording, __ATOMIC_SEQ_CST);
+}
+
+/* For maps that only save work: nothing is wrong if this fails. A NULL value removes the key. */
+static void set_hint(const struct bpf_map *map, pid_t key, const void *value)
+{
+    if (value)
+        bpf_map_update_elem(bpf_map__fd(map), &key, value, BPF_ANY);
+    else
+        bpf_map_delete_elem(bpf_map__fd(map), &key);
+}
+
+void programs_set_bystander(struct programs *programs, pid_t pid, bool bystander)
+{
+    set_hint(programs->bpf->maps.bystanders, pid, bystander ? &bystander : NULL);
+}
+
+void programs_forget_bystanders(struct programs *programs)
+{
+    for (pid_t pid; !bpf_map_get_next_key(bpf_map__fd(programs->bpf->maps.bystanders), NULL, &pid);)
+        programs_set_bystander(programs, pid, false);
+}
+
+void programs_set_stack_top(struct programs *programs, pid_t tid, uint64_t top)
+{
+    set_hint(programs->bpf->maps.stack_tops, tid, top ? &top : NULL);
+}
+
+void programs_forget_thread(struct programs *programs, pid_t tid)
+{
+    set_hint(programs->bpf->maps.stack_tops, tid, NULL);
+    set_hint(programs->bpf->maps.open_calls, tid, NULL);
+}
+
+static int report_loss(struct programs *programs, loss_list *losses, pid_t pid, uint64_t so_far)
+{
+    uint64_t *reported = map_ensure(&programs->reported_losses, (uint64_t)pid);
+
+    if (!reported)
+        return -1;
+    if (so_far <= *reported)
+        return 0;
+    struct kernel_loss loss = {pid, so_far - *reported};
+    *reported = so_far;
+    return array_push(losses, loss);
+}
+
+int programs_take_losses(struct programs *programs, loss_list *losses)
+{
+    uint64_t total = __atomic_load_n(&programs->bpf->bss->total_lost, __ATOMIC_ACQUIRE);
+    int fd = bpf_map__fd(programs->bpf->maps.losses);
+    uint64_t attributed = 0, count;
+    pid_t pid;
+
+    if (total == programs->reported_total)
+        return 0;
+    programs->reported_total = total;
+    for (const pid_t *previous = NULL; !bpf_map_get_next_key(fd, previous, &pid); previous = &pid) {
+        if (bpf_map_lookup_elem(fd, &pid, &count))
+            continue;
+        attributed += count;
+        if (report_loss(programs, losses, pid, count))
+            return -1;
+    }
+    return total > attributed ? report_loss(programs, losses, 0, total - attributed) : 0;
+}

@@ -1,0 +1,40 @@
+/* The loaded BPF programs and their maps. */
+#pragma once
+
+#include "base/array.h"
+#include "base/util.h"
+#include "probe_event.h"
+
+#include <sys/types.h>
+
+struct programs;
+
+struct programs *programs_load(uint64_t ring_size);
+void programs_free(struct programs *programs);
+
+int programs_ring_fd(const struct programs *programs);
+int programs_return_fd(const struct programs *programs);
+int programs_exit_fd(const struct programs *programs);
+/*
+ * Registers an entry probe, and gives the program to attach at `offset`. Equal twin keys mark
+ * files that may be the same one. Any thread can call it.
+ */
+int programs_add_entry(struct programs *programs, uint64_t twin_key, uint64_t offset,
+                       struct probe_spec spec);
+
+void programs_set_recording(struct programs *programs, bool recording);
+void programs_set_bystander(struct programs *programs, pid_t pid, bool bystander);
+void programs_forget_bystanders(struct programs *programs);
+/* A top of 0 has the kernel side guess again. */
+void programs_set_stack_top(struct programs *programs, pid_t tid, uint64_t top);
+void programs_forget_thread(struct programs *programs, pid_t tid);
+
+struct kernel_loss {
+    pid_t pid; /* 0 if unknown */
+    uint64_t events;
+};
+
+typedef ARRAY(struct kernel_loss) loss_list;
+
+/* Appends the events lost since the last call. */
+int programs_take_losses(struct programs *programs, loss_list *losses);

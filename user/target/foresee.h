@@ -1,0 +1,16 @@
+/*
+ * Libraries that a process may load later. A probe that is in place before the file is mapped
+ * sees its first call.
+ */
+#pragma once
+
+#include "target/module.h"
+
+struct foresight {
+    pid_t pid;                /* whose root and working folder the paths are in */
+    const char *library_path; /* its LD_LIBRARY_PATH, or NULL */
+    const char *program;      /* what it is about to execute, or NULL */
+};
+
+/* Opens them as modules. */
+int foresee_libraries(module_list *modules, const struct foresight *foresight);

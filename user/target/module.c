@@ -1,0 +1,176 @@
+#include "target/module.h"
+
+#include "base/error.h"
+#include "base/safe_file.h"
+#include "base/text.h"
+#include "stack/unwind.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <unistd.h>
+#include <xxhash.h>
+
+#define VDSO_NAME "[vdso]"
+
+/* Overlay filesystems can put a layer's number in the high bits. */
+static bool same_inode(uint64_t left, uint64_t right)
+{
+    return (uint32_t)left == (uint32_t)right;
+}
+
+static bool same_contents(const struct stat *left, const struct stat *right)
+{
+    return left->st_size == right->st_size && left->st_mtim.tv_sec == right->st_mtim.tv_sec &&
+           left->st_mtim.tv_nsec == right->st_mtim.tv_nsec;
+}
+
+static int open_if_inode(const char *path, uint64_t inode)
+{
+    int fd = open_regular_file(AT_FDCWD, path);
+    struct stat status;
+
+    if (fd >= 0 && (fstat(fd, &status) || !same_inode(status.st_ino, inode))) {
+        close(fd);
+        return -1;
+    }
+    return fd;
+}
+
+/* The mapping itself is best. The paths serve when the process has already ended. */
+static int open_region(pid_t tid, const struct code_region *region)
+{
+    char path[PATH_MAX + 32];
+
+    snprintf(path, sizeof(path), "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, tid, region->start,
+             region->end);
+    int fd = open_if_inode(path, region->inode);
+    snprintf(path, sizeof(path), "/proc/%d/root%s", tid, region->path);
+    if (fd < 0)
+        fd = open_if_inode(path, region->inode);
+    return fd < 0 ? open_if_inode(region->path, region->inode) : fd;
+}
+
+static int copy_vdso(void *context, const struct code_region *region)
+{
+    size_t size = region->end - region->start;
+
+    if (region->start != getauxval(AT_SYSINFO_EHDR))
+        return 0;
+    return write(*(int *)context, (const void *)region->start, size) == (ssize_t)size ? 1 : -1;
+}
+
+/* Every process of one kernel has the same vDSO, so ours stands for the target's. */
+static int open_vdso(void)
+{
+    int fd = memfd_create("vdso", MFD_CLOEXEC);
+
+    if (fd >= 0 && procfs_each_code_region(getpid(), copy_vdso, &fd) != 1) {
+        close(fd);
+        return -1;
+    }
+    return fd;
+}
+
+static void module_free(struct module *module)
+{
+    if (module->elf)
+        elf_file_close(module->elf);
+    if (module->fd >= 0)
+        close(module->fd);
+    if (module->root_fd >= 0)
+        close(module->root_fd);
+    map_clear(&module->places);
+    free(module->path);
+    free(module);
+}
+
+/* `description` has the descriptor, which is taken over, and the library if that is known. */
+static struct module *find_or_add(module_list *modules, pid_t tid, struct module description,
+                                  const char *path)
+{
+    if (description.fd >= 0 && !fstat(description.fd, &description.status)) {
+        array_for_each (known, modules) {
+            const struct stat *status = &(*known)->status;
+            if (status->st_dev == description.status.st_dev &&
+                status->st_ino == description.status.st_ino &&
+                same_contents(status, &description.status)) {
+                close(description.fd);
+                return *known;
+            }
+        }
+    }
+
+    struct module *module = malloc(sizeof(*module));
+    if (!module) {
+        close(description.fd);
+        fail_no_memory();
+        return NULL;
+    }
+    *module = description;
+    module->root_fd = procfs_open(tid, "root", O_PATH);
+    module->path = strdup(path);
+    module->places = MAP_OF(struct code_place);
+    module->elf = module->fd >= 0 ? elf_file_open(module->fd) : NULL;
+    if (module->library == LIBRARY_OTHER && module->elf)
+        module->library = library_by_file_name(elf_file_soname(module->elf));
+    if (!module->path || array_push(modules, module)) {
+        module_free(module);
+        fail_no_memory();
+        return NULL;
+    }
+    return module;
+}
+
+struct module *module_of_region(module_list *modules, pid_t tid, const struct code_region *region)
+{
+    bool is_vdso = !strcmp(region->path, VDSO_NAME);
+    struct module description = {
+        .fd = is_vdso ? -1 : open_region(tid, region),
+        .status.st_ino = region->inode,
+        .library = library_by_file_name(text_base_name(region->path)),
+    };
+
+    if (description.fd < 0) {
+        array_for_each (known, modules)
+            if (!strcmp((*known)->path, region->path) &&
+                (is_vdso || same_inode((*known)->status.st_ino, region->inode)))
+                return *known;
+    }
+    if (is_vdso)
+        description.fd = open_vdso();
+    return find_or_add(modules, tid, description, region->path);
+}
+
+struct module *module_of_file(module_list *modules, pid_t pid, int fd, enum library_id library)
+{
+    char link[32], path[PATH_MAX] = "";
+
+    snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
+    ssize_t length = readlink(link, path, sizeof(path) - 1);
+    return find_or_add(modules, pid, (struct module){.fd = fd, .library = library},
+                       length > 0 ? path : link);
+}
+
+void modules_free(module_list *modules)
+{
+    array_for_each (module, modules)
+        module_free(*module);
+    array_free(modules);
+}
+
+bool module_was_overwritten(const struct module *module)
+{
+    struct stat now;
+
+    return !fstat(module->fd, &now) && !same_contents(&now, &module->status);
+}
+
+uint64_t module_twin_key(const struct module *module)
+{
+    const struct stat *status = &module->status;
+    int64_t facts[] = {status->st_size, status->st_mtim.tv_sec, status->st_mtim.tv_nsec};
+
+    return XXH3_64bits(facts, sizeof(facts));
+}

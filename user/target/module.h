@@ -1,0 +1,36 @@
+/* The files that traced processes map, held open so that they outlive the process and the path. */
+#pragma once
+
+#include "base/map.h"
+#include "probe/catalogue.h"
+#include "probe/elf_file.h"
+#include "target/procfs.h"
+
+#include <sys/stat.h>
+
+struct module {
+    /* These never change, so any thread can read them. */
+    int fd;      /* -1 if the file could not be opened */
+    int root_fd; /* of the first process that mapped it, or -1 */
+    char *path;
+    struct stat status;
+    enum library_id library;
+
+    /* These are the draining thread's. */
+    struct elf_file *elf; /* NULL if it is not a readable ELF file */
+    uint32_t id;          /* in the capture; 0 until it is written there */
+    struct map places;    /* struct code_place, by the file's address */
+};
+
+typedef ARRAY(struct module *) module_list;
+
+/* The file behind a thread's mapping. NULL only when memory runs out. */
+struct module *module_of_region(module_list *modules, pid_t tid, const struct code_region *region);
+/* Takes over the descriptor of a file that `pid` may map later. NULL only when memory runs out. */
+struct module *module_of_file(module_list *modules, pid_t pid, int fd, enum library_id library);
+void modules_free(module_list *modules);
+
+/* Whether the file has been written to since it was opened. */
+bool module_was_overwritten(const struct module *module);
+/* Equal for two modules that may be one file, seen through two overlay mounts. */
+uint64_t module_twin_key(const struct module *module);

@@ -1,0 +1,181 @@
+#include "target/procfs.h"
+
+#include "base/error.h"
+#include "base/units.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+struct proc_path {
+    char text[96];
+};
+
+static struct proc_path path_of(pid_t pid, const char *folder, const char *name)
+{
+    struct proc_path path;
+
+    snprintf(path.text, sizeof(path.text), "/proc/%d/%s%s", pid, folder, name);
+    return path;
+}
+
+int procfs_open(pid_t pid, const char *name, int flags)
+{
+    return open(path_of(pid, "", name).text, flags | O_CLOEXEC);
+}
+
+char *procfs_read(pid_t pid, const char *name, size_t *size)
+{
+    ARRAY(char) contents = {0};
+    int fd = procfs_open(pid, name, O_RDONLY);
+    ssize_t got = -1;
+
+    if (fd < 0)
+        return NULL;
+    while (!array_reserve(&contents, contents.count + 4096) &&
+           (got = read(fd, contents.items + contents.count, contents.capacity - contents.count)) >
+               0)
+        contents.count += (size_t)got;
+    close(fd);
+    if (got || !contents.items) {
+        array_free(&contents);
+        return NULL;
+    }
+    contents.items[contents.count] = '\0';
+    if (size)
+        *size = contents.count;
+    return contents.items;
+}
+
+char *procfs_variable(pid_t pid, const char *name)
+{
+    size_t size = 0, length = strlen(name);
+    char *environment = procfs_read(pid, "environ", &size), *value = NULL;
+
+    for (size_t at = 0; at < size && !value; at += strlen(environment + at) + 1)
+        if (!strncmp(environment + at, name, length) && environment[at + length] == '=')
+            value = strdup(environment + at + length + 1);
+    free(environment);
+    return value;
+}
+
+uint64_t procfs_namespace(pid_t pid, const char *kind)
+{
+    struct stat status;
+
+    return stat(path_of(pid, "ns/", kind).text, &status) ? 0 : status.st_ino;
+}
+
+static const char *field(const char *status, const char *label)
+{
+    const char *line = strstr(status, label);
+
+    return line ? line + strlen(label) : "";
+}
+
+bool procfs_status(pid_t pid, struct process_status *status)
+{
+    char *text = procfs_read(pid, "status", NULL);
+
+    if (!text)
+        return false;
+    const char *name = field(text, "Name:\t");
+    char state = *field(text, "\nState:\t");
+    *status = (struct process_status){
+        .pid = (pid_t)strtol(field(text, "\nTgid:"), NULL, 10),
+        .parent = (pid_t)strtol(field(text, "\nPPid:"), NULL, 10),
+        .uid = (uid_t)strtoul(field(text, "\nUid:"), NULL, 10),
+        .threads = (unsigned)strtoul(field(text, "\nThreads:"), NULL, 10),
+        .zombie = state == 'Z' || state == 'X',
+    };
+    snprintf(status->name, sizeof(status->name), "%.*s", (int)strcspn(name, "\n"), name);
+    free(text);
+    return true;
+}
+
+/* The next entry whose name is a number, or 0. */
+static pid_t next_id(DIR *folder)
+{
+    uint64_t id;
+
+    for (const struct dirent *entry; (entry = readdir(folder));)
+        if (!parse_integer(entry->d_name, INT32_MAX, &id))
+            return (pid_t)id;
+    return 0;
+}
+
+/* The flag is set before the exit is reported. The state changes only some time after. */
+static bool is_exiting(pid_t tid)
+{
+    const unsigned long pf_exiting = 0x4;
+    char *text = procfs_read(tid, "stat", NULL);
+    const char *after_name = text ? strrchr(text, ')') : NULL;
+    unsigned long flags = 0;
+    bool known = after_name && sscanf(after_name, ") %*c %*d %*d %*d %*d %*d %lu", &flags) == 1;
+
+    free(text);
+    return !known || flags & pf_exiting;
+}
+
+pid_t procfs_live_thread(pid_t pid)
+{
+    DIR *threads = opendir(path_of(pid, "", "task").text);
+    pid_t tid;
+
+    if (!threads)
+        return 0;
+    while ((tid = next_id(threads)) && is_exiting(tid))
+        continue;
+    closedir(threads);
+    return tid;
+}
+
+int procfs_list_processes(pid_list *pids)
+{
+    DIR *processes = opendir("/proc");
+    int status = 0;
+
+    if (!processes)
+        return fail("cannot read /proc: %m; mount it");
+    for (pid_t pid; !status && (pid = next_id(processes));)
+        status = array_push(pids, pid);
+    closedir(processes);
+    return status;
+}
+
+void procfs_trim_path(char *path)
+{
+    static const char suffix[] = " (deleted)";
+    size_t length = strlen(path), suffix_length = sizeof(suffix) - 1;
+
+    if (length > suffix_length && !strcmp(path + length - suffix_length, suffix))
+        path[length - suffix_length] = '\0';
+}
+
+int procfs_each_code_region(pid_t pid,
+                            int (*visit)(void *context, const struct code_region *region),
+                            void *context)
+{
+    char *maps = procfs_read(pid, "maps", NULL), *rest = maps;
+    int status = 0;
+
+    for (char *line; !status && (line = strsep(&rest, "\n"));) {
+        struct code_region region;
+        char permissions[5];
+        int path_at = 0;
+
+        if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %*s %" SCNu64 " %n",
+                   &region.start, &region.end, permissions, &region.offset, &region.inode,
+                   &path_at) != 5 ||
+            permissions[2] != 'x')
+            continue;
+        procfs_trim_path(line + path_at);
+        region.path = line + path_at;
+        status = visit(context, &region);
+    }
+    free(maps);
+    return status;
+}

@@ -1,0 +1,46 @@
+/* What /proc says of a process. It can end at any moment, so nothing here sets an error message. */
+#pragma once
+
+#include "base/array.h"
+#include "base/util.h"
+
+#include <sys/types.h>
+
+/* The contents of /proc/PID/NAME with a NUL after them, or NULL. The caller frees it. */
+char *procfs_read(pid_t pid, const char *name, size_t *size);
+int procfs_open(pid_t pid, const char *name, int flags);
+/* A variable of the environment that it started with, or NULL. The caller frees it. */
+char *procfs_variable(pid_t pid, const char *name);
+#define INITIAL_PID_NAMESPACE 0xeffffffcU
+/* Identifies one of its namespaces ("pid", "mnt"), or is 0. */
+uint64_t procfs_namespace(pid_t pid, const char *kind);
+
+struct process_status {
+    pid_t pid; /* the process's, also when a thread was asked about */
+    pid_t parent;
+    uid_t uid;
+    unsigned threads;
+    bool zombie; /* this thread has exited; others may go on */
+    char name[16];
+};
+
+bool procfs_status(pid_t pid, struct process_status *status);
+/* The main thread if it still runs, else another that does, else 0. */
+pid_t procfs_live_thread(pid_t pid);
+
+typedef ARRAY(pid_t) pid_list;
+
+/* Fails only when /proc cannot be read or memory runs out, and says so. */
+int procfs_list_processes(pid_list *pids);
+
+struct code_region {
+    uint64_t start, end, offset, inode;
+    const char *path; /* as the process sees it, or a name such as [vdso]; "" if anonymous */
+};
+
+/* Stops at, and returns, the first result that is not 0. A process that has ended has no code. */
+int procfs_each_code_region(pid_t pid,
+                            int (*visit)(void *context, const struct code_region *region),
+                            void *context);
+/* The kernel appends " (deleted)" to the path of an unlinked file. */
+void procfs_trim_path(char *path);
