@@ -23,7 +23,9 @@ static __noinline int count_loss(__u32 pid)
 static __always_inline void submit(void *record, __u64 size)
 {
     __u64 position = bpf_ringbuf_query(&events, BPF_RB_PROD_POS);
-    bool wake = (position & (ring_size / 16 - 1)) < size + BPF_RINGBUF_HDR_SZ;
+    /* A copy this large is mostly of a new thread, whose stack's end the recorder can tell us. */
+    bool wake =
+        (position & (ring_size / 16 - 1)) < size + BPF_RINGBUF_HDR_SZ || size > PROBE_MAX_STACK;
 
     bpf_ringbuf_submit(record, wake ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
 }
@@ -102,8 +104,10 @@ static __always_inline bool emit_in_class(const struct probe_event *event,
             bpf_probe_read_user(record->bytes, size, (void *)start);
     } else {
         /* A read is all or nothing: page by page, an untouched page spoils only itself. */
-        for (__u64 offset = 0; offset < capacity && offset < size; offset += CHUNK)
-            bpf_probe_read_user(record->bytes + offset, CHUNK, (void *)(start + offset));
+        UNROLLED
+        for (__u64 offset = 0; offset < capacity; offset += CHUNK)
+            if (offset < size)
+                bpf_probe_read_user(record->bytes + offset, CHUNK, (void *)(start + offset));
     }
     submit(record, sizeof(*record) + capacity);
     return true;

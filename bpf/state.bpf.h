@@ -10,6 +10,9 @@
 
 #include <bpf/bpf_helpers.h>
 
+/* Verifiers differ in which loops over memory they can follow. All can follow straight code. */
+#define UNROLLED _Pragma("unroll")
+
 #define MAX_THREADS 32768
 #define MAX_PROCESSES 8192
 

@@ -45,17 +45,19 @@ static __always_inline void describe_stack(struct probe_stack *stack, struct pt_
     stack->fp = REGS_FP(regs);
     stack->base = REGS_BASE(regs);
     stack->link = REGS_LINK(regs);
+    UNROLLED
     for (int i = 0; i < PROBE_OPEN_CALLS; i++) {
         stack->returns[i].caller_sp = calls->slots[i].caller_sp;
         stack->returns[i].address = calls->slots[i].return_address;
     }
 }
 
-/* The slot of a call that left this same frame unseen, else a free one, else the oldest. */
+/* The slot of a call from this frame, else a free one, else the oldest. */
 static __always_inline struct open_call *choose_slot(struct thread_calls *calls, __u64 caller_sp)
 {
     struct open_call *oldest = &calls->slots[0];
 
+    UNROLLED
     for (int i = 0; i < PROBE_OPEN_CALLS; i++) {
         if (calls->slots[i].caller_sp == caller_sp)
             return &calls->slots[i];
@@ -110,6 +112,7 @@ int on_entry(struct pt_regs *regs)
 
     event.time = bpf_ktime_get_ns();
     event.row = spec->row;
+    UNROLLED
     for (int i = 0; i < PROBE_ARGS; i++)
         bpf_probe_read_kernel(&event.args[i], 8, (__u64 *)regs + spec->arg_registers[i]);
 
@@ -132,17 +135,14 @@ int on_entry(struct pt_regs *regs)
 static __always_inline int finish_call(struct pt_regs *regs, __u64 caller_sp)
 {
     struct probe_event event = {};
-    struct open_call *call = NULL;
 
     if (!identify(&event))
         return 0;
     struct thread_calls *calls = bpf_map_lookup_elem(&open_calls, &event.tid);
     if (!calls)
         return 0;
-    for (int i = 0; i < PROBE_OPEN_CALLS && !call; i++)
-        if (calls->slots[i].caller_sp == caller_sp)
-            call = &calls->slots[i];
-    if (!call)
+    struct open_call *call = choose_slot(calls, caller_sp);
+    if (call->caller_sp != caller_sp)
         return 0;
     call->caller_sp = call->time = 0;
 
