@@ -4,6 +4,7 @@
  *
  *   load LIBRARY   dlopens the acl library of that name or path, and opens device 0 at once
  *   keep SIZE      allocates a block and never frees it
+ *   exit STATUS
  */
 #include "../standin/include/acl.h"
 #include "../standin/include/standin.h"
@@ -71,6 +72,8 @@ int main(void)
             load(line + 5);
         else if (!strncmp(line, "keep ", 5))
             keep_late(strtoul(line + 5, NULL, 0));
+        else if (!strncmp(line, "exit ", 5))
+            return (int)strtol(line + 5, NULL, 0);
         else
             errx(EXIT_FAILURE, "no command '%s'", line);
     }

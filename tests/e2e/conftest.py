@@ -1,0 +1,58 @@
+"""Fixtures, and the rule that nothing is skipped in CI."""
+
+import os
+import re
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+from harness.lab import Lab  # noqa: E402
+
+CAP_SYS_ADMIN = 21
+
+
+def is_privileged():
+    status = Path("/proc/self/status").read_text()
+    capabilities = int(re.search(r"CapEff:\s*(\w+)", status).group(1), 16)
+    return os.geteuid() == 0 and capabilities >> CAP_SYS_ADMIN & 1
+
+
+def privileged_lab():
+    if not is_privileged():
+        pytest.skip("NOT TESTED: loading BPF programs needs root; run `make test-e2e` with sudo")
+    with closing(Lab()) as lab:
+        yield lab
+
+
+@pytest.fixture
+def lab():
+    yield from privileged_lab()
+
+
+@pytest.fixture(scope="module")
+def shared_lab():
+    """For a recording that several tests examine."""
+    yield from privileged_lab()
+
+
+@pytest.fixture
+def unprivileged_lab():
+    with closing(Lab()) as lab:
+        yield lab
+
+
+@pytest.fixture(scope="module", params=[(), ("--no-return-probes",)], ids=["default", "exits"])
+def route(request):
+    """The flags for each way of seeing a call's result."""
+    return request.param
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport():
+    report = (yield).get_result()
+    if report.skipped and os.environ.get("CI") == "true":
+        report.outcome = "failed"
+        report.longrepr = f"nothing may be skipped in CI: {report.longrepr}"

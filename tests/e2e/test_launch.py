@@ -1,0 +1,94 @@
+"""A launched command behaves as if it had been run directly."""
+
+import json
+import os
+import signal
+
+import pytest
+
+from harness.terminal import CTRL_C, Terminal
+
+SIGNALLED = r'\{"signalled": true\}'
+
+
+@pytest.mark.parametrize(
+    "sender, number",
+    [
+        ("to-tracer", signal.SIGINT),
+        ("to-tracer", signal.SIGTERM),
+        ("to-group", signal.SIGINT),
+        ("to-group", signal.SIGTERM),
+        ("terminal", signal.SIGINT),
+    ],
+)
+def test_the_command_gets_a_signal_once_and_the_recording_ends(lab, sender, number):
+    tracer, job = lab.launch(terminal=Terminal() if sender == "terminal" else None)
+    job.do("catch-signals", "hold 3 1000")
+    if sender == "to-tracer":
+        tracer.child.signal(number)
+    elif sender == "to-group":
+        os.killpg(tracer.child.pid, number)
+    else:
+        tracer.child.type(CTRL_C)
+    tracer.child.stdout.expect(SIGNALLED)
+    tracer.until_written()
+
+    assert job.do(f"signal-count {number:d}") == 1
+    job.exit()
+    results = tracer.finish()
+    assert tracer.child.stdout.whole().count("signalled") == 1
+    results.assert_books_equal(job.counts)
+    results.assert_nothing_lost()
+
+
+def test_a_command_that_dies_of_the_signal_gives_a_shells_status(lab):
+    tracer, job = lab.launch()
+    job.do("hold 3 1000")
+    tracer.child.signal(signal.SIGTERM)
+
+    tracer.finish(128 + signal.SIGTERM).assert_books_equal(job.counts)
+
+
+def test_duration_detaches_and_waits_for_the_command(lab):
+    tracer, job = lab.launch(flags=["--duration", "1"])
+    tracer.until_written()
+    job.do("hold 3 1000")
+    assert tracer.child.is_running()
+    job.exit(5)
+    results = tracer.finish(5)
+
+    assert results.summary["complete"] is True
+    assert results.books(job.pid) == []
+
+
+def test_the_command_keeps_its_stdout_and_its_status(lab):
+    tracer, job = lab.launch()
+    job.do("hold 3 1000")
+    job.exit(7)
+    tracer.finish(7).assert_books_equal(job.counts)
+
+    assert [json.loads(line)["pid"] for line in tracer.child.stdout.whole().splitlines()] == [
+        job.pid
+    ] * 2
+    assert "hold_blocks" in tracer.child.stderr.whole()
+
+
+def test_the_command_inherits_nothing_of_the_tracers(lab):
+    script = "ls /proc/$$/fd; grep -E 'Sig(Blk|Ign)' /proc/self/status; ulimit -n; ulimit -l; env"
+    direct = lab.start("sh", "-c", script)
+    tracer = lab.tracer("--", "sh", "-c", script)
+    tracer.finish()
+
+    assert sorted(tracer.child.stdout.whole().split("\n")) == sorted(
+        direct.stdout.whole().split("\n")
+    )
+
+
+def test_arguments_are_not_stored(lab):
+    """They can hold secrets."""
+    command = [lab.workload("job"), "keep 4096", "keep 32 --token=hunter2"]
+    tracer = lab.tracer("--", *command, libraries=lab.libraries)
+    commands = [process["command"] for process in tracer.finish().summary["processes"]]
+
+    assert any("job" in text for text in commands)
+    assert not any("hunter2" in text for text in commands)
