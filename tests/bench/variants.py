@@ -1,0 +1,111 @@
+"""The ways of tracing that are compared. Each has its own HAL file and its own process."""
+
+import json
+import shutil
+import signal
+import subprocess
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+DEPTH = 30
+TIMEOUT = 120
+
+
+class Kept(NamedTuple):
+    events: int
+    whole_stacks: int
+
+
+class Untraced:
+    name = "untraced"
+
+    def __init__(self, build, hal, folder):
+        self.build, self.folder = build, folder
+        self.hal = Path(shutil.copy(hal, folder))
+        self.log = folder / "tracer.log"
+        self.pairs = 0
+        self.tracer = None
+        self.loop = subprocess.Popen(
+            [build / "bench/alloc_loop"],
+            env={"LD_LIBRARY_PATH": str(folder)},
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            bufsize=0,
+        )
+
+    def command(self):
+        return None
+
+    def kept(self):
+        return None
+
+    def start(self):
+        self.run(0)  # it has mapped the HAL once it answers
+        command = self.command()
+        if command is None:
+            return
+        with open(self.log, "wb") as log:
+            self.tracer = subprocess.Popen(
+                command, stdin=subprocess.DEVNULL, stdout=log, stderr=log
+            )
+        deadline = time.monotonic() + TIMEOUT
+        while "Tracing" not in self.log.read_text():
+            if self.tracer.poll() is not None or time.monotonic() > deadline:
+                raise SystemExit(f"{self.name} did not start:\n{self.log.read_text()}")
+            time.sleep(0.05)
+
+    def run(self, pairs):
+        """Return the nanoseconds that the process took."""
+        self.loop.stdin.write(b"%d\n" % pairs)
+        self.pairs += pairs
+        return int(self.loop.stdout.readline())
+
+    def stop(self):
+        if self.tracer:
+            self.tracer.send_signal(signal.SIGINT)
+            self.tracer.wait(TIMEOUT)
+        self.loop.stdin.close()
+        self.loop.wait()
+
+
+class Floor(Untraced):
+    name = "floor (empty probes)"
+
+    def command(self):
+        program = self.build / "obj/tests/bench/floor.bpf.o"
+        return [self.build / "bench/floor", program, self.hal, str(self.loop.pid)]
+
+
+class Msleaks(Untraced):
+    name = "msleaks-bpf"
+
+    def command(self):
+        options = ["-p", str(self.loop.pid), "--format", "none", "-o", self.folder / "results"]
+        return [self.build / "msleaks-bpf", *options]
+
+    def kept(self):
+        summary = json.loads((self.folder / "results/latest/summary.json").read_text())
+        figures = ("allocations", "frees", "unmatched_frees")
+        whole = (s for s in summary["sites"] if len(s["native"]) > DEPTH and not s["stack_cut"])
+        return Kept(
+            events=sum(book[figure] for book in summary["books"] for figure in figures),
+            whole_stacks=sum(site["allocations"] for site in whole),
+        )
+
+
+class Bpftrace(Untraced):
+    name = "bpftrace"
+
+    def command(self):
+        script = Path(__file__).with_name("trace.bt").read_text().replace(":HAL:", f":{self.hal}:")
+        return ["bpftrace", "-p", str(self.loop.pid), "-e", script]
+
+    def kept(self):
+        events = whole_stacks = frames = 0
+        with open(self.log, errors="replace") as log:
+            for line in log:
+                events += line.startswith(("alloc ", "free "))
+                frames = frames + 1 if line.startswith((" ", "\t")) else 0
+                whole_stacks += frames == DEPTH
+        return Kept(events, whole_stacks)
