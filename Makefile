@@ -1,18 +1,35 @@
-# `make` builds build/msleaks-bpf. V=1 shows the commands. See README.md for the other targets.
+# `make` builds build/msleaks-bpf. V=1 shows the commands. README.md lists the other targets.
+ifneq ($(filter deps,$(MAKECMDGOALS)),)
+
+# The rules ask the compiler questions as they are read, so other goals get a make of their own.
+LATER_GOALS := $(filter-out deps,$(MAKECMDGOALS))
+.PHONY: $(MAKECMDGOALS)
+deps:
+	@scripts/install-deps.sh $(LATER_GOALS)
+	@$(if $(LATER_GOALS),$(MAKE) --no-print-directory -j$(shell nproc) $(LATER_GOALS))
+$(LATER_GOALS): deps
+	@:
+
+else
+
 VERSION := 0.1.0
 BUILD ?= build
 PREFIX ?= /usr/local
 CLANG ?= clang
 BPFTOOL ?= $(shell PATH="$$PATH:/usr/sbin:/sbin" command -v bpftool || echo bpftool)
 CFLAGS ?= -O2 -g
-WERROR ?= -Werror
+# Another compiler's new warnings should not stop a user's build. CI sets -Werror.
+WERROR ?= $(if $(CI),-Werror)
+ifeq ($(MAKELEVEL)$(filter clean,$(MAKECMDGOALS)),0)
+MAKEFLAGS += -j$(shell nproc)
+endif
 
-ARCH := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null)))
+ARCH := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wvla -Wno-missing-field-initializers $(WERROR)
 SOURCE_FLAGS := -std=gnu11 -D_GNU_SOURCE -Iuser -Iinclude -isystem $(BUILD)/generated
 BPF_FLAGS := -target bpf -mcpu=v3 -O2 -g -Wall $(WERROR) -Iinclude -Ivmlinux/$(ARCH) \
-	-idirafter /usr/include/$(shell cc -print-multiarch 2>/dev/null)
-LIBS := -lbpf -ldw -lelf -lcapstone -lcjson -lzstd -lxxhash -lunistring -liberty -lm -pthread
+	-fdebug-prefix-map=$(CURDIR)=. -idirafter /usr/include/$(shell cc -print-multiarch)
+LIBS := -lbpf -ldw -lelf -lcapstone -lcjson -lzstd -lxxhash -lunistring -liberty -lz -lm -pthread
 
 ifeq ($(V),1)
 say :=
@@ -29,7 +46,7 @@ VERSION_HEADER := $(BUILD)/generated/version.h
 
 .DELETE_ON_ERROR:
 .SECONDARY:
-.PHONY: all deps demo install clean FORCE
+.PHONY: all demo test install clean FORCE
 
 all: $(PROGRAM)
 
@@ -59,19 +76,25 @@ $(VERSION_HEADER): FORCE
 		"$$(git rev-parse --short=12 HEAD 2>/dev/null || echo unknown)" > $@.new
 	@if cmp -s $@.new $@; then rm $@.new; else mv $@.new $@; fi
 
-deps:
-	@scripts/install-deps.sh
+demo: $(PROGRAM) $(BUILD)/workloads/train
+	@scripts/demo.sh $(BUILD)
+
+# One after another: the end-to-end tests should have the machine to themselves.
+test:
+	@$(MAKE) --no-print-directory test-unit
+	@$(MAKE) --no-print-directory test-sanitized
+	@$(MAKE) --no-print-directory test-e2e
 
 install: $(PROGRAM)
-	install -D -m 0755 $(PROGRAM) $(DESTDIR)$(PREFIX)/bin/msleaks-bpf
+	install -D -m 0755 $(PROGRAM) "$(DESTDIR)$(PREFIX)/bin/msleaks-bpf"
+	install -D -m 0644 docs/msleaks-bpf.1 "$(DESTDIR)$(PREFIX)/share/man/man1/msleaks-bpf.1"
+	install -D -m 0644 scripts/completion.bash \
+		"$(DESTDIR)$(PREFIX)/share/bash-completion/completions/msleaks-bpf"
 
 clean:
 	rm -rf $(BUILD)
 
-# Packages must be there before anything else starts, also under -j.
-ifneq ($(filter deps,$(MAKECMDGOALS)),)
-.NOTPARALLEL:
-endif
-
-include $(wildcard tests/*/rules.mk)
+include $(wildcard scripts/*.mk tests/*/rules.mk)
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
+
+endif

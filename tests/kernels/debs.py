@@ -88,6 +88,11 @@ class Archive:
             self._extract(deb, tree)
         _make_links_relative(tree)
 
+    def installed_sources(self):
+        """The source packages behind `install`, a name and version to a line."""
+        show = ["dpkg-deb", "--show", "--showformat=${source:Package} ${source:Version}\\n"]
+        return "".join(sorted({host.run(*show, deb) for deb in self._state.glob("archives/*.deb")}))
+
     def unpack_source(self, package, tree):
         """Unpack a source package with Debian's patches applied."""
         self._apt("apt-get", "source", "--download-only", package)

@@ -8,7 +8,7 @@ import debs
 import host
 from arches import ARCHES
 
-REVISION = 1  # raise it when the same packages would give a different tree
+REVISION = 2  # raise it when the same packages would give a different tree
 
 PACKAGES = (
     "libbpf-dev",
@@ -34,6 +34,7 @@ def sysroot(arch):
         host.require(f"{arch.triplet}-gcc")  # before the downloads rather than after
         archive = debs.Archive(scratch, debs.USERLAND_SUITE, arch, sources=True)
         archive.install(PACKAGES, tree)
+        (tree / "packages.txt").write_text(archive.installed_sources())
         archive.unpack_source("cjson", scratch / "cjson")
         _build_static_cjson(arch, scratch / "cjson", tree)
 

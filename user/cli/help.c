@@ -1,6 +1,15 @@
+#include "capture/writer.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/option_table.h"
+
+#include <version.h>
+
+void print_version(void)
+{
+    printf("msleaks-bpf %s (commit %s, capture format %d)\n", VERSION, COMMIT,
+           CAPTURE_FORMAT_VERSION);
+}
 
 static void print_option(const struct option_row *row)
 {

@@ -1,9 +1,6 @@
 #include "base/error.h"
-#include "capture/writer.h"
 #include "cli/commands.h"
 #include "cli/console.h"
-
-#include <version.h>
 
 const struct command_row command_rows[] = {
     {"record", COMMAND_RECORD, "[record] (-p PID[,PID...] | --all-npus | -- COMMAND...) [OPTIONS]",
@@ -12,6 +9,8 @@ const struct command_row command_rows[] = {
      "Report on a capture, or on the newest run in an output folder.", run_report},
     {"export", COMMAND_EXPORT, "export INPUT --format LIST [OPTIONS]",
      "Write a capture in other formats.", run_export},
+    {"doctor", COMMAND_DOCTOR, "doctor [-p PID] [--json]",
+     "Say what can be traced here, and how to mend the rest.", run_doctor},
     {0},
 };
 
@@ -22,8 +21,7 @@ static int run(const struct options *options)
     if (options->help)
         return run_help(options);
     if (options->version) {
-        printf("msleaks-bpf %s (commit %s, capture format %d)\n", VERSION, COMMIT,
-               CAPTURE_FORMAT_VERSION);
+        print_version();
         return console_status(console_flush(stdout));
     }
     while (row->command != options->command)

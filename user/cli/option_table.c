@@ -144,6 +144,8 @@ const struct option_row option_rows[] = {
      SWITCH(all_npus)},
     {"duration", 0, COMMAND_RECORD, "TIME", "stop after this long (60, 90s, 2h)", read_duration},
     {"pid", 'p', READERS, "PID,...", "only these processes", LIST(read_pid_filter)},
+    {"pid", 'p', COMMAND_DOCTOR, "PID,...", "examine the libraries of these processes",
+     LIST(read_target)},
     {"rank", 0, READERS, "N,...", "only these ranks", LIST(read_rank)},
     {"device", 0, REPORTERS | READERS, "LIST", "only these devices (driver ids, or host)",
      LIST(read_device)},

@@ -14,6 +14,7 @@ enum command {
     COMMAND_RECORD = 1 << 0,
     COMMAND_REPORT = 1 << 1,
     COMMAND_EXPORT = 1 << 2,
+    COMMAND_DOCTOR = 1 << 3,
 };
 
 #define DEFAULT_OUTPUT "leaksDumpResults"

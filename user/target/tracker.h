@@ -17,7 +17,7 @@ struct tracker {
     /* Trace whatever maps the HAL. Otherwise, trace the roots and their descendants. */
     bool all_npus;
     bool full_command;
-    struct tracker_listener listener;
+    struct tracker_listener listener; /* needed only by one that is given events */
 
     struct map processes; /* struct live_process *, by pid */
     module_list modules;

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /* The x86-64 registers as the kernel hands them to a uprobe's program. */
 #pragma once
 

@@ -1,0 +1,30 @@
+# Bash completion for msleaks-bpf. Options come from the program's own help.
+
+_msleaks_bpf() {
+    local word=${COMP_WORDS[COMP_CWORD]} previous=${COMP_WORDS[COMP_CWORD - 1]}
+    local commands='record report export doctor' command=record words i
+
+    for ((i = 1; i < COMP_CWORD; i++)); do
+        if [[ ${COMP_WORDS[i]} == -- ]]; then
+            ((i + 1 == COMP_CWORD)) && mapfile -t COMPREPLY < <(compgen -c -- "$word")
+            return
+        fi
+    done
+    [[ $COMP_CWORD -gt 1 && " $commands " == *" ${COMP_WORDS[1]} "* ]] && command=${COMP_WORDS[1]}
+
+    case $previous in
+    -p | --pid) words=$(cd /proc && echo [0-9]*) ;;
+    --format) words='csv trace csv,trace none' ;;
+    --layer) words='hal torch_cpu' ;;
+    *)
+        if [[ $word == -* ]]; then
+            words=$("$1" "$command" --help | grep -oE '^ +(-., )?--[a-z-]+' | grep -oE -- '--.+')
+        elif ((COMP_CWORD == 1)); then
+            words=$commands
+        fi
+        ;;
+    esac
+    mapfile -t COMPREPLY < <(compgen -W "$words" -- "$word")
+}
+
+complete -o default -F _msleaks_bpf msleaks-bpf

@@ -1,0 +1,27 @@
+# Static builds for each architecture, against a Debian sysroot: the release, and what the
+# emulated kernels test.
+ARCHES := x86_64 aarch64
+DEBIAN_ARCH_x86_64 := amd64
+DEBIAN_ARCH_aarch64 := arm64
+
+# $(1): the architecture. $(2): goals. The cross compiler would otherwise mix in the host's files.
+cross_make = S=$$(scripts/sysroot.sh $(DEBIAN_ARCH_$(1))) && T=$(1)-linux-gnu && \
+	F="--sysroot=$$S -isystem $$S/usr/include/$$T -isystem $$S/usr/include -B$$S/usr/lib/$$T \
+	-L$$S/usr/lib/$$T -ffile-prefix-map=$(CURDIR)=. -ffile-prefix-map=$$S=" && \
+	$(MAKE) --no-print-directory BUILD=$(BUILD)/$(1) CC="$$T-gcc $$F" CXX="$$T-g++ $$F" \
+	AR=$$T-ar STATIC=1 $(2)
+
+ifeq ($(STATIC),1)
+$(PROGRAM): private LDFLAGS += -static -s
+$(PROGRAM): private LIBS += -llzma -lbz2
+endif
+
+.PHONY: dist
+
+$(BUILD)/dist/msleaks-bpf-$(VERSION)-linux-%.tar.gz: FORCE
+	+@$(call cross_make,$*,all)
+	$(call say,DIST) scripts/package.sh $@ $(BUILD)/$* $* "$$(scripts/sysroot.sh $(DEBIAN_ARCH_$*))" \
+		'$(LIBS) -llzma -lbz2'
+
+dist: $(ARCHES:%=$(BUILD)/dist/msleaks-bpf-$(VERSION)-linux-%.tar.gz)
+	@cd $(BUILD)/dist && sha256sum $(^F) > SHA256SUMS && cat SHA256SUMS

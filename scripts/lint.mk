@@ -1,0 +1,29 @@
+# Every linter, with warnings as errors. clang-tidy's verdict on a file is kept until it changes.
+tracked = $(shell find bpf include scripts tests user vmlinux .ci -type f \( $(1) \) | sort)
+C_FILES = $(call tracked,-name '*.[ch]' -o -name '*.cpp')
+SHELL_FILES = $(call tracked,-name '*.sh' -o -name '*.bash' -o -path .ci/run)
+PYTHON_FILES = $(call tracked,-name '*.py')
+TIDY_STAMPS := $(patsubst %,$(BUILD)/tidy/%.ok,$(filter %.c %.cpp,$(C_FILES)))
+ALL_HEADERS := $(filter %.h,$(C_FILES))
+
+TIDY_FLAGS = $(SOURCE_FLAGS) -DCANN_9_2
+$(BUILD)/tidy/%.bpf.c.ok: TIDY_FLAGS = $(BPF_FLAGS)
+$(BUILD)/tidy/%.cpp.ok: TIDY_FLAGS =
+
+$(BUILD)/tidy/%.ok: % $(ALL_HEADERS) .clang-tidy | $(SKELETON) $(VERSION_HEADER)
+	@mkdir -p $(@D)
+	$(call say,TIDY) clang-tidy --quiet $< -- $(TIDY_FLAGS) > $@.log 2>&1 && touch $@ || \
+		{ cat $@.log; exit 1; }
+
+.PHONY: lint format
+
+lint: $(TIDY_STAMPS)
+	@clang-format --dry-run --Werror $(C_FILES)
+	@shellcheck $(SHELL_FILES)
+	@black --quiet --check --diff --line-length 100 $(PYTHON_FILES)
+	@flake8 --max-line-length 100 --extend-ignore E203 $(PYTHON_FILES)
+	@echo "lint: clean"
+
+format:
+	@clang-format -i $(C_FILES)
+	@black --quiet --line-length 100 $(PYTHON_FILES)

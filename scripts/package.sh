@@ -1,0 +1,49 @@
+#!/bin/sh
+# Usage: scripts/package.sh TARBALL BUILD ARCH SYSROOT LIBS
+# Packs one architecture's static program with its manual and the notices of what it links.
+set -eu
+tarball=$1 build=$2 arch=$3 sysroot=$4 libs=$5
+
+name=$(basename "$tarball" .tar.gz)
+stage=$(dirname "$tarball")/$name
+rm -rf "$stage"
+mkdir -p "$stage/licences" "$stage/relink"
+
+cp "$build/msleaks-bpf" docs/msleaks-bpf.1 LICENSE "$stage/"
+cp scripts/completion.bash "$stage/msleaks-bpf.bash"
+
+for package in libc6 gcc-12-base libbpf1 libelf1 libdw1 libcapstone4 libcjson1 libzstd1 \
+    libxxhash0 libunistring2 libiberty-dev zlib1g liblzma5 libbz2-1.0; do
+    cp "$sysroot/usr/share/doc/$package/copyright" "$stage/licences/$package.txt"
+done
+for licence in LGPL-2 LGPL-2.1 LGPL-3 GPL-2 GPL-3; do
+    cp "/usr/share/common-licenses/$licence" "$stage/licences/"
+done
+
+# The LGPL asks that a user can link the program anew with another build of its libraries.
+cp "$build/libmsleaks-internal.a" "$stage/relink/msleaks-bpf.a"
+"$arch-linux-gnu-ar" qs "$stage/relink/msleaks-bpf.a" "$build"/obj/user/cli/*.o
+"$arch-linux-gnu-strip" --strip-debug "$stage/relink/msleaks-bpf.a"
+
+cat > "$stage/NOTICE" <<END
+msleaks-bpf is under the licence in LICENSE. This build has other people's libraries linked
+in, unmodified, from Debian 12. Their notices are in licences/.
+
+These are used under the GNU Lesser General Public License, whose texts are there too:
+the GNU C Library (2.1 or later), elfutils' libelf and libdw (3 or later), GNU libunistring
+(3 or later) and parts of GNU libiberty (2 or later). You may change them, link the program
+with your versions, and reverse-engineer it to debug those changes:
+
+    cc -static -o msleaks-bpf relink/msleaks-bpf.a $libs
+
+The source of each is the Debian source package of this version:
+
+$(sed 's/^/    /' "$sysroot/packages.txt")
+END
+
+(cd "$stage" && find . -type f ! -name SHA256SUMS -printf '%P\n' | sort | xargs sha256sum) \
+    > "$stage.sums"
+mv "$stage.sums" "$stage/SHA256SUMS"
+tar --create --gzip --file "$tarball" --directory "$(dirname "$stage")" --sort=name \
+    --owner=0 --group=0 --numeric-owner "$name"
+rm -rf "$stage"

@@ -1,0 +1,108 @@
+#include "record/checkup.h"
+
+#include "base/error.h"
+#include "target/targets.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <unistd.h>
+
+int checkup_add(struct checkup *checkup, const char *name, enum check_result result,
+                const char *format, ...)
+{
+    struct check check = {name, result};
+    va_list arguments;
+
+    if (array_reserve(&checkup->checks, checkup->checks.count + 1))
+        return -1;
+    va_start(arguments, format);
+    int length = vasprintf(&check.detail, format, arguments);
+    va_end(arguments);
+    return length < 0 ? fail_no_memory() : array_push(&checkup->checks, check);
+}
+
+static int add_library(struct checkup *checkup, const struct module *module, bool mapped)
+{
+    struct library_check added = {.library = module->library, .mapped = mapped};
+    bool failed =
+        search_file(module->fd, module->library, checkup->return_probes_allowed, &added.found) ||
+        search_check_essentials(&added.found, module->library);
+
+    if (module->library == LIBRARY_OTHER && !added.found.count)
+        return 0;
+    if (array_push(&checkup->libraries, added)) {
+        search_free(&added.found);
+        return -1;
+    }
+    struct library_check *library = array_last(&checkup->libraries);
+    library->path = strdup(module->path);
+    library->problem = failed ? strdup(error_message()) : NULL;
+    return !library->path || (failed && !library->problem) ? fail_no_memory() : 0;
+}
+
+static int judge_libraries(struct checkup *checkup, bool target_given)
+{
+    size_t usable = 0;
+
+    array_for_each (library, &checkup->libraries)
+        usable += !library->problem && library->found.count && (library->mapped || !target_given);
+    if (usable)
+        return checkup_add(checkup, "libraries", CHECK_OK, "%zu can be traced", usable);
+    if (target_given)
+        return checkup_add(
+            checkup, "libraries", CHECK_FAILED,
+            "none that the process maps can be traced; each is listed with its reason");
+    return checkup_add(checkup, "libraries", CHECK_WARNING,
+                       "none found that can be traced; source CANN's set_env.sh, or name a running "
+                       "job with -p PID");
+}
+
+static int examine_libraries(struct checkup *checkup, struct tracker *tracker, const pid_list *pids,
+                             const char *library_path)
+{
+    struct foresight foresight = {pids->count ? 0 : getpid(), library_path};
+
+    if (targets_check(pids) || targets_adopt(tracker, pids) ||
+        (pids->count && targets_check_libraries(tracker, pids)))
+        return checkup_add(checkup, "libraries", CHECK_FAILED, "%s", error_message());
+    size_t mapped = tracker->modules.count;
+    if (targets_foresee(tracker, &foresight))
+        return -1;
+    for (size_t i = 0; i < tracker->modules.count; i++)
+        if (add_library(checkup, tracker->modules.items[i], i < mapped))
+            return -1;
+    return judge_libraries(checkup, pids->count);
+}
+
+int checkup_run(struct checkup *checkup, const pid_list *pids, const char *library_path)
+{
+    struct tracker tracker = {.all_npus = !pids->count};
+
+    *checkup = (struct checkup){0};
+    tracker_init(&tracker);
+    bool failed =
+        checkup_examine_host(checkup) || examine_libraries(checkup, &tracker, pids, library_path);
+    tracker_free(&tracker);
+    return failed ? -1 : 0;
+}
+
+void checkup_free(struct checkup *checkup)
+{
+    array_for_each (check, &checkup->checks)
+        free(check->detail);
+    array_for_each (library, &checkup->libraries) {
+        free(library->path);
+        free(library->problem);
+        search_free(&library->found);
+    }
+    array_free(&checkup->checks);
+    array_free(&checkup->libraries);
+}
+
+bool checkup_passed(const struct checkup *checkup)
+{
+    array_for_each (check, &checkup->checks)
+        if (check->result == CHECK_FAILED)
+            return false;
+    return true;
+}
