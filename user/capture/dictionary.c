@@ -1,0 +1,135 @@
+#include "capture/dictionary.h"
+
+#include "base/error.h"
+
+int keep_text(char **copy, const char *text)
+{
+    *copy = text ? strdup(text) : NULL;
+    return text && !*copy ? fail_no_memory() : 0;
+}
+
+void dictionary_init(struct dictionary *dictionary)
+{
+    *dictionary = (struct dictionary){.biases = MAP_OF(uint64_t)};
+}
+
+/* Items are added before they are filled, so that dictionary_free() cleans up after a failure. */
+static int add_module(struct dictionary *dictionary, const struct module_record *module)
+{
+    if (array_push(&dictionary->module_paths, NULL))
+        return -1;
+    return keep_text(array_last(&dictionary->module_paths), module->path);
+}
+
+static int add_mapping(struct dictionary *dictionary, const struct record *record)
+{
+    uint64_t *bias =
+        map_ensure(&dictionary->biases, pack_pair(record->process, record->mapping.module));
+
+    if (!bias)
+        return -1;
+    *bias = record->mapping.bias;
+    return 0;
+}
+
+static int add_frame(struct dictionary *dictionary, const struct frame_record *record)
+{
+    struct frame frame = {
+        .module = record->module,
+        .module_path = dictionary_module_path(dictionary, record->module),
+        .address = record->address,
+    };
+
+    return array_push(&dictionary->frames, frame);
+}
+
+static int add_symbol(struct dictionary *dictionary, const struct symbol_record *record)
+{
+    struct frame *frame = &dictionary->frames.items[record->frame - 1];
+    struct symbol symbol = {
+        .line = record->line, .inlined = record->inlined, .offset = record->offset};
+
+    if (array_push(&frame->symbols, symbol) ||
+        keep_text(&array_last(&frame->symbols)->function, record->function))
+        return -1;
+    return keep_text(&array_last(&frame->symbols)->file, record->file);
+}
+
+static int add_stack(struct dictionary *dictionary, const struct stack_record *record)
+{
+    size_t size = record->depth * sizeof(*record->frames);
+
+    if (array_push(&dictionary->stacks, (struct stack){.cut = record->cut}))
+        return -1;
+    if (!size)
+        return 0;
+    struct stack *stack = array_last(&dictionary->stacks);
+    stack->frames = malloc(size);
+    if (!stack->frames)
+        return fail_no_memory();
+    memcpy(stack->frames, record->frames, size);
+    stack->depth = record->depth;
+    return 0;
+}
+
+int dictionary_push(struct dictionary *dictionary, const struct record *record)
+{
+    switch (record->kind) {
+    case RECORD_MODULE:
+        return add_module(dictionary, &record->module);
+    case RECORD_MAPPING:
+        return add_mapping(dictionary, record);
+    case RECORD_FRAME:
+        return add_frame(dictionary, &record->frame);
+    case RECORD_SYMBOL:
+        return add_symbol(dictionary, &record->symbol);
+    case RECORD_STACK:
+        return add_stack(dictionary, &record->stack);
+    default:
+        return 0;
+    }
+}
+
+void dictionary_free(struct dictionary *dictionary)
+{
+    array_for_each (path, &dictionary->module_paths)
+        free(*path);
+    array_for_each (frame, &dictionary->frames) {
+        array_for_each (symbol, &frame->symbols) {
+            free(symbol->function);
+            free(symbol->file);
+        }
+        array_free(&frame->symbols);
+    }
+    array_for_each (stack, &dictionary->stacks)
+        free(stack->frames);
+    array_free(&dictionary->module_paths);
+    array_free(&dictionary->frames);
+    array_free(&dictionary->stacks);
+    map_clear(&dictionary->biases);
+}
+
+const char *dictionary_module_path(const struct dictionary *dictionary, uint32_t module)
+{
+    return module ? dictionary->module_paths.items[module - 1] : NULL;
+}
+
+const struct stack *dictionary_stack(const struct dictionary *dictionary, uint32_t stack)
+{
+    static const struct stack none;
+
+    return stack ? &dictionary->stacks.items[stack - 1] : &none;
+}
+
+const struct frame *dictionary_frame(const struct dictionary *dictionary, uint32_t frame)
+{
+    return &dictionary->frames.items[frame - 1];
+}
+
+uint64_t dictionary_address_in(const struct dictionary *dictionary, uint32_t process,
+                               const struct frame *frame)
+{
+    const uint64_t *bias = map_find(&dictionary->biases, pack_pair(process, frame->module));
+
+    return frame->address + (bias ? *bias : 0);
+}
