@@ -56,6 +56,11 @@ void summary_free(struct summary *summary);
 
 /* No event was lost, and the capture was finished. */
 bool summary_is_complete(const struct summary *summary);
+/* Both the recording and the filter chose it. */
+bool summary_has_device(const struct summary *summary, int32_t device);
+
 /* Shows an observer the events behind the summary, however much the file has grown since. */
 int summary_replay(const struct summary *summary, const struct observer *observer,
                    struct progress *progress);
+/* An observer asks this of each event: a replay also has gaps and frees that the filter hides. */
+bool summary_shows(const struct summary *summary, const struct event *event);

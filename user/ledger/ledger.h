@@ -7,7 +7,7 @@
 
 struct ledger;
 
-/* Places of records in a stream, counted from 0. */
+/* Places of records in a stream, counted from 1. */
 struct positions {
     ARRAY(uint64_t) sorted;
 };

@@ -1,0 +1,123 @@
+#include "ledger/process.h"
+
+#include "base/error.h"
+#include "capture/dictionary.h"
+#include "ledger/layer.h"
+
+struct process *process_new(const struct record *record)
+{
+    struct process *process = calloc(1, sizeof(*process));
+
+    if (!process || keep_text(&process->command, record->new_process.command)) {
+        free(process);
+        fail_no_memory();
+        return NULL;
+    }
+    process->id = record->process;
+    process->pid = record->new_process.pid;
+    process->rank = record->new_process.rank;
+    process->attached_late = record->new_process.attached_late;
+    process->last_frees = MAP_OF(struct last_free);
+    for (size_t layer = 0; layer < LAYER_COUNT; layer++)
+        process->blocks[layer] = MAP_OF(struct block);
+    steps_init(&process->steps);
+    return process;
+}
+
+static void release_tables(struct process *process)
+{
+    for (size_t layer = 0; layer < LAYER_COUNT; layer++)
+        map_clear(&process->blocks[layer]);
+    map_clear(&process->last_frees);
+    steps_release(&process->steps);
+}
+
+void process_free(struct process *process)
+{
+    release_tables(process);
+    array_for_each (book, &process->books)
+        book_free(*book);
+    array_free(&process->books);
+    free(process->command);
+    free(process);
+}
+
+struct book *process_find_book(const struct process *process, enum layer layer, int32_t device)
+{
+    array_for_each (book, &process->books)
+        if ((*book)->layer == layer && (*book)->device == device)
+            return *book;
+    return NULL;
+}
+
+int32_t process_only_device(const struct process *process)
+{
+    int32_t device = DEVICE_UNKNOWN;
+
+    array_for_each (book, &process->books) {
+        if ((*book)->device < 0)
+            continue;
+        if (device != DEVICE_UNKNOWN && device != (*book)->device)
+            return DEVICE_UNKNOWN;
+        device = (*book)->device;
+    }
+    return device;
+}
+
+int32_t process_stray_device(const struct process *process, enum layer layer)
+{
+    const struct book *only = NULL;
+
+    if (layer_is_host_only(layer))
+        return DEVICE_HOST;
+    array_for_each (book, &process->books) {
+        if ((*book)->layer != layer)
+            continue;
+        if (only)
+            return DEVICE_UNKNOWN;
+        only = *book;
+    }
+    return only ? only->device : DEVICE_UNKNOWN;
+}
+
+struct site_in_step {
+    struct site *site;
+    uint32_t step_row;
+};
+
+static int compare_sites_in_steps(const void *left, const void *right)
+{
+    const struct site_in_step *a = left, *b = right;
+
+    return COMPARE((uintptr_t)a->site, (uintptr_t)b->site) ?: COMPARE(a->step_row, b->step_row);
+}
+
+static int count_live_steps(const struct map *blocks)
+{
+    ARRAY(struct site_in_step) pairs = {0};
+    const struct block *block;
+
+    map_for_each (block, blocks) {
+        struct site_in_step pair = {block->site, block->step_row};
+
+        if (block->step_row && array_push(&pairs, pair)) {
+            array_free(&pairs);
+            return -1;
+        }
+    }
+    array_sort(&pairs, compare_sites_in_steps);
+    array_for_each (pair, &pairs)
+        if (pair == pairs.items || compare_sites_in_steps(pair - 1, pair))
+            pair->site->live_steps++;
+    array_free(&pairs);
+    return 0;
+}
+
+int process_retire(struct process *process)
+{
+    for (size_t layer = 0; layer < LAYER_COUNT; layer++)
+        if (count_live_steps(&process->blocks[layer]))
+            return -1;
+    release_tables(process);
+    return 0;
+}
