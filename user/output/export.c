@@ -1,0 +1,89 @@
+#include "output/export.h"
+
+#include "base/error.h"
+#include "output/export_job.h"
+
+#include <inttypes.h>
+#include <stdio_ext.h>
+
+const struct export_format export_formats[] = {
+    {"csv", "dump", "csv", "leaks_dump", csv_write},
+    {"trace", "trace", "json", "cpu_trace", trace_write},
+    {0},
+};
+
+const struct export_format *export_format_by_name(const char *name)
+{
+    for (const struct export_format *format = export_formats; format->name; format++)
+        if (!strcmp(format->name, name))
+            return format;
+    return NULL;
+}
+
+static struct export_path file_name(const struct export_format *format, const char *stem,
+                                    uint64_t stamp)
+{
+    struct export_path name;
+
+    snprintf(name.text, sizeof(name.text), "%s_%014" PRIu64 ".%s", stem, stamp, format->extension);
+    return name;
+}
+
+static struct export_path relative_path(const struct export_format *format, const char *name)
+{
+    struct export_path path;
+
+    snprintf(path.text, sizeof(path.text), "%.31s/%.63s", format->subfolder, name);
+    return path;
+}
+
+bool export_exists(const struct export_format *format, const struct folder *folder, uint64_t stamp)
+{
+    struct export_path name = file_name(format, format->main_stem, stamp);
+
+    return folder_has(folder, relative_path(format, name.text).text);
+}
+
+FILE *export_open(struct export_job *job, const char *stem)
+{
+    struct export_path name = file_name(job->format, stem, job->request->stamp);
+
+    if (array_push(&job->drafts, (struct draft){0}) ||
+        draft_begin(array_last(&job->drafts), &job->folder, name.text))
+        return NULL;
+    FILE *out = array_last(&job->drafts)->out;
+    __fsetlocking(out, FSETLOCKING_BYCALLER);
+    return out;
+}
+
+int export_check(const struct export_job *job, FILE *out)
+{
+    if (!ferror_unlocked(out))
+        return 0;
+    return fail("cannot write to %s: %m; make room there or choose another folder with -o",
+                job->folder.path);
+}
+
+static int publish(struct export_job *job, struct export_written *written)
+{
+    array_for_each (draft, &job->drafts)
+        if (draft_publish(draft) ||
+            array_push(&written->paths, relative_path(job->format, draft->name)))
+            return -1;
+    return 0;
+}
+
+int export_write(const struct export_format *format, const struct export_request *request,
+                 struct export_written *written)
+{
+    struct export_job job = {.request = request, .format = format};
+
+    if (folder_open(&job.folder, request->folder, format->subfolder))
+        return -1;
+    int result = format->write(&job) ?: publish(&job, written);
+    array_for_each (draft, &job.drafts)
+        draft_discard(draft);
+    array_free(&job.drafts);
+    folder_close(&job.folder);
+    return result;
+}

@@ -1,0 +1,19 @@
+/* What the writer of a format works with. */
+#pragma once
+
+#include "output/export.h"
+
+struct export_job {
+    const struct export_request *request;
+    const struct export_format *format;
+    struct folder folder; /* the format's own */
+    ARRAY(struct draft) drafts;
+};
+
+/* Begins the file {stem}_{ts}.{extension}. It is published if the whole job succeeds. */
+FILE *export_open(struct export_job *job, const char *stem);
+/* Stops a long job early once a write has failed. */
+int export_check(const struct export_job *job, FILE *out);
+
+int csv_write(struct export_job *job);
+int trace_write(struct export_job *job);

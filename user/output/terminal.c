@@ -1,0 +1,66 @@
+#include "output/terminal.h"
+
+#include "base/error.h"
+#include "output/terminal_views.h"
+
+#define DEFAULT_WIDTH 100
+#define MIN_WIDTH 80 /* the tables need it */
+#define DEFAULT_TOP_SITES 5
+
+static void write_headline(struct screen *screen, const struct summary *summary)
+{
+    size_t processes = summary->processes.count;
+    uint64_t events = summary->totals.events;
+
+    screen_line(screen, STYLE_HEADING, "Recorded %s: %s event%s, %s process%s, %s step%s",
+                label_duration(summary->duration_ns).text, label_count(events).text, plural(events),
+                label_count(processes).text, processes == 1 ? "" : "es",
+                summary->step_count ? label_count(summary->step_count).text : "no",
+                plural(summary->step_count));
+}
+
+static bool is_filtered(const struct summary *summary)
+{
+    const struct filter *filter = &summary->filter;
+
+    return filter->pids.count || filter->ranks.count || filter->layers ||
+           filter->devices.restricted;
+}
+
+static void explain_no_memory_events(struct screen *screen, const struct summary *summary)
+{
+    screen_section(screen, is_filtered(summary) ? "No allocation or free matches the filters"
+                                                : "No allocation or free was recorded");
+    if (is_filtered(summary))
+        screen_wrapped(
+            screen, STYLE_PLAIN,
+            "  Check --pid, --rank, --device and --layer against a report without them.");
+    if (summary->start.devices.restricted)
+        screen_wrapped(screen, STYLE_PLAIN,
+                       "  The recording kept only what --device chose. It takes the driver's ids, "
+                       "which ASCEND_RT_VISIBLE_DEVICES does not renumber.");
+    if (!is_filtered(summary))
+        screen_wrapped(screen, STYLE_PLAIN,
+                       "  Check that the job was running and uses libascend_hal.so or PyTorch's "
+                       "libc10.so. A job whose memory pool has stopped growing makes no driver "
+                       "calls: record for longer, or from its start.");
+}
+
+int terminal_report(FILE *out, const struct summary *summary,
+                    const struct terminal_options *options)
+{
+    struct screen screen = {
+        .out = out,
+        .colour = options->colour,
+        .width = options->width ? MAX(options->width, MIN_WIDTH) : DEFAULT_WIDTH,
+    };
+
+    write_headline(&screen, summary);
+    if (!summary->books.count)
+        explain_no_memory_events(&screen, summary);
+    view_books(&screen, summary);
+    view_sites(&screen, summary, options->top_sites ?: DEFAULT_TOP_SITES, options->full_stacks);
+    view_steps(&screen, summary);
+    view_unseen(&screen, summary);
+    return screen.failed ? fail_no_memory() : 0;
+}

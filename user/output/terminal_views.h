@@ -1,0 +1,11 @@
+/* The parts of the terminal report. Each prints nothing if it has nothing to say. */
+#pragma once
+
+#include "output/screen.h"
+#include "output/terminal.h"
+
+void view_books(struct screen *screen, const struct summary *summary);
+void view_sites(struct screen *screen, const struct summary *summary, unsigned top_sites,
+                bool full_stacks);
+void view_steps(struct screen *screen, const struct summary *summary);
+void view_unseen(struct screen *screen, const struct summary *summary);

@@ -1,0 +1,98 @@
+/* What each step allocated and did not free. */
+#include "output/largest.h"
+#include "output/terminal_views.h"
+
+#define MAX_BOOKS 2
+#define MAX_ROWS 6 /* shared by the books */
+#define ROW "  %-15s %12s %22s %12s%s"
+
+static bool continues_run(const struct step_row *row)
+{
+    const struct step_row *previous = row - 1;
+
+    return row->step == previous->step + 1 && row->allocated == previous->allocated &&
+           row->not_freed_in_step == previous->not_freed_in_step &&
+           row->never_freed == previous->never_freed;
+}
+
+/* How many consecutive steps from `first` on have the same figures. */
+static uint32_t run_length(const struct book *book, const struct step_row *first)
+{
+    const struct step_row *row = first + 1;
+
+    while (row < book->steps.items + book->steps.count && continues_run(row))
+        row++;
+    return (uint32_t)(row - first);
+}
+
+/* Bytes that were never freed count twice, so they go before those that were only freed late. */
+static uint64_t weight_of(const struct step_row *row)
+{
+    return row->not_freed_in_step + row->never_freed;
+}
+
+static void write_run(struct screen *screen, const struct step_row *row, uint32_t length)
+{
+    char steps[32];
+
+    if (length > 1)
+        snprintf(steps, sizeof(steps), "%u-%u", row->step, row->step + length - 1);
+    else
+        snprintf(steps, sizeof(steps), "%u", row->step);
+    screen_line(screen, STYLE_PLAIN, ROW, steps, label_bytes(row->allocated).text,
+                label_bytes(row->not_freed_in_step).text, label_bytes(row->never_freed).text,
+                length > 1 ? "  each" : "");
+}
+
+static void write_book(struct screen *screen, const struct book *book, size_t max_rows)
+{
+    struct largest runs = {.limit = max_rows};
+    uint64_t other_steps = book->steps.count, other_bytes = 0;
+    char title[160];
+
+    for (size_t i = 0; i < book->steps.count;) {
+        const struct step_row *row = &book->steps.items[i];
+        uint32_t length = run_length(book, row);
+
+        largest_offer(&runs, row, weight_of(row) * length);
+        other_bytes += row->never_freed * length;
+        i += length;
+    }
+    snprintf(title, sizeof(title), "Memory allocated and not freed in each step (pid %u, %s, %s)",
+             book->process->pid, label_device(book->device).text, layer_name(book->layer));
+    screen_section(screen, title);
+    screen_line(screen, STYLE_DIM, ROW, "STEP", "ALLOCATED", "NOT FREED IN THE STEP", "NEVER FREED",
+                "");
+    for (size_t i = 0; i < runs.count; i++) {
+        const struct step_row *row = runs.chosen[i].item;
+        uint32_t length = run_length(book, row);
+
+        write_run(screen, row, length);
+        other_steps -= length;
+        other_bytes -= row->never_freed * length;
+    }
+    if (other_steps)
+        screen_line(screen, STYLE_DIM, "  ... and %s other step%s, with %s never freed in all",
+                    label_count(other_steps).text, plural(other_steps),
+                    label_bytes(other_bytes).text);
+}
+
+void view_steps(struct screen *screen, const struct summary *summary)
+{
+    struct largest books = {.limit = MAX_BOOKS};
+
+    array_for_each (book, &summary->books) {
+        uint64_t weight = 0;
+
+        array_for_each (row, &(*book)->steps)
+            weight += weight_of(row);
+        if ((*book)->steps.count)
+            largest_offer(&books, *book, weight);
+    }
+    for (size_t i = 0; i < books.count; i++)
+        write_book(screen, books.chosen[i].item, MAX_ROWS / books.count);
+    if (books.left_out)
+        screen_line(screen, STYLE_DIM,
+                    "  ... and %s more table%s of steps that keep no more than these: see --json",
+                    label_count(books.left_out).text, plural(books.left_out));
+}
