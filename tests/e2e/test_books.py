@@ -13,19 +13,16 @@ def test_every_layout_and_hal(lab, layout, hal, route):
     libraries = lab.install(layout, hal)
     tracer, job = lab.launch(flags=route, libraries=f"{libraries}:{libraries / 'devlib'}")
     job.do("init", "device 0", "hold 5 1000", "release 2", "churn 10 4096", "hold-pinned 1000")
-    job.do("run-out-of-memory", "fail-to-free", "launch-in-every-way", "keep 12288", "finalize")
+    job.do("run-out-of-memory", "fail-to-free", "keep 12288")
+    launches = job.do("launch-in-every-way")
+    job.do("finalize")
     job.exit()
     results = tracer.finish()
 
     results.assert_books_equal(job.counts)
     results.assert_nothing_lost()
-    assert [
-        row["Event Type"] for row in results.events("SYSTEM") if "ACL" in row["Event Type"]
-    ] == [
-        "ACL_INIT",
-        "ACL_FINI",
-    ]
-    assert len(results.events("KERNEL_LAUNCH")) == 7
+    assert [row["Event Type"] for row in results.events("SYSTEM")] == ["ACL_INIT", "ACL_FINI"]
+    assert len(results.events("KERNEL_LAUNCH")) == launches
 
     # In 8.5 and later the public acl function is a jump, and leaves no frame.
     acl_function, acl_library = {
@@ -97,7 +94,7 @@ def test_every_kind_of_block_is_counted(variety):
 
 def test_devices_have_the_drivers_ids_and_sizes_include_padding(variety):
     results, _ = variety
-    assert results.site_holding(1056)["device"] == 6
+    assert [row["Device Id"] for row in rows_of_size(results, 1056)] == ["6"]
 
 
 @pytest.mark.parametrize("size", [2048, 3072], ids=["host", "host-uva"])
@@ -117,7 +114,7 @@ def test_page_type(variety, size, page_type):
     assert [attributes(row)["page_type"] for row in rows_of_size(results, size)] == [page_type]
 
 
-@pytest.mark.parametrize("size, owner", [(1056, "APP"), (5120, "HCCL"), (2 * MIB, "RUNTIME")])
+@pytest.mark.parametrize("size, owner", [(3 * MIB, "APP"), (5120, "HCCL"), (2 * MIB, "RUNTIME")])
 def test_sites_name_the_module_that_they_allocate_for(variety, size, owner):
     results, _ = variety
     assert results.site_holding(size)["owner"] == owner

@@ -67,9 +67,8 @@ def test_the_command_keeps_its_stdout_and_its_status(lab):
     job.exit(7)
     tracer.finish(7).assert_books_equal(job.counts)
 
-    assert [json.loads(line)["pid"] for line in tracer.child.stdout.whole().splitlines()] == [
-        job.pid
-    ] * 2
+    replies = tracer.child.stdout.whole().splitlines()
+    assert [json.loads(line)["pid"] for line in replies] == [job.pid, job.pid]
     assert "hold_blocks" in tracer.child.stderr.whole()
 
 

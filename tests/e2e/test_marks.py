@@ -17,21 +17,14 @@ def names(results, event_type):
     return [row["Name"] for row in results.events("MSTX", event_type)]
 
 
-@pytest.mark.parametrize(
-    "first, rows",
-    [
-        ("mark same", ["Mark", "Mark"]),
-        ("start-range same", ["Range_start", "Range_start"]),
-    ],
-    ids=["mark", "range"],
-)
-def test_the_first_call_is_counted_once_and_a_repeat_again(lab, route, first, rows):
+@pytest.mark.parametrize("call, event_type", [("mark", "Mark"), ("start-range", "Range_start")])
+def test_the_first_call_is_counted_once_and_a_repeat_again(lab, route, call, event_type):
     """The library's set-up enters the first function twice."""
     tracer, job = lab.launch(flags=route)
-    job.do(first, first)
+    job.do(f"{call} same", f"{call} same")
     job.exit()
 
-    assert [row["Event Type"] for row in tracer.finish().events("MSTX")] == rows
+    assert [row["Event Type"] for row in tracer.finish().events("MSTX")] == [event_type] * 2
 
 
 @pytest.fixture(scope="module")

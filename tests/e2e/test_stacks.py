@@ -30,6 +30,8 @@ def recording(shared_lab, route):
     libraries = shared_lab.install(hal="protected")
     tracer, job = shared_lab.launch(flags=[*route, "--call-stack", "c:6"], libraries=libraries)
     lines = {name: job.do(command.format(SIZES[name])) for name, command in COMMANDS.items()}
+    # A probe ends a block as its free begins, so the peak must not fall inside one.
+    job.do(f"churn 1 {1 << 20}")
     job.exit()
     results = tracer.finish()
     return SimpleNamespace(
@@ -85,7 +87,8 @@ def test_cxx_names_are_demangled(recording):
 def test_a_stack_that_is_too_deep_is_marked_as_cut(recording):
     site = recording.site("too deep")
     assert site["stack_cut"] is True
-    outer = functions(site)[functions(site).index("descend") :]
+    innermost = functions(site).index("descend")
+    outer = functions(site)[innermost:]
     assert len(outer) >= 8 and set(outer) == {"descend"}
 
 
@@ -93,7 +96,9 @@ def test_an_address_without_a_symbol_is_a_module_and_an_offset(recording):
     hidden = [f for f in recording.site("direct")["native"] if f["module"] == "libruntime_v100.so"]
     size = (build.STANDINS / "9.2/libruntime_v100.so").stat().st_size
     assert hidden
-    assert all(frame["function"] is None and 0 < frame["offset"] < size for frame in hidden)
+    for frame in hidden:
+        assert frame["function"] is None
+        assert 0 < int(frame["offset"], 16) < size
 
 
 @pytest.mark.parametrize(
@@ -138,6 +143,15 @@ def test_a_call_left_by_longjmp_does_not_disturb_the_next(lab, route):
     assert_calls(site, "halMemAlloc", "main")
     # The tracer cannot know that the abandoned call made no block.
     assert results.summary["lost"]["events"] == 1
+
+
+def test_without_return_probes_the_jobs_own_unwinder_is_not_hindered(lab):
+    job = lab.job()
+    untraced_depth = job.do("unwind-inside-allocation 4096")
+    tracer = lab.attach(job, flags=["--no-return-probes"])
+
+    assert job.do("unwind-inside-allocation 4096") == untraced_depth
+    tracer.stop().assert_books_equal(job.counts)
 
 
 def test_a_separate_debug_file_names_a_stripped_program(lab):

@@ -36,7 +36,8 @@ def test_tensors_match_pytorchs_profiler_one_by_one(lab, training):
     assert book["peak_bytes"] == max(accumulate(changes))
 
     signs = {"MALLOC": 1, "FREE": -1}
-    rows = [row for row in results.rows if row["Event"] in signs]
+    # The profiler leaves out frees of older tensors, which have no size in the CSV.
+    rows = [row for row in results.rows if row["Event"] in signs and "size" in attributes(row)]
     assert [signs[row["Event"]] * int(attributes(row)["size"]) for row in rows] == changes
 
     def share(condition):

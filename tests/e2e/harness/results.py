@@ -5,12 +5,7 @@ import json
 import re
 from functools import cached_property
 
-SHARED_FIGURES = ("allocations", "frees", "live_blocks", "live_bytes", "peak_bytes")
-
-
-def read_csv(path):
-    with open(path, newline="", encoding="utf-8") as stream:
-        return list(csv.DictReader(stream, strict=True))
+FIGURES = ("device", "allocations", "frees", "failed", "live_blocks", "live_bytes", "peak_bytes")
 
 
 def attributes(row):
@@ -44,7 +39,8 @@ class Results:
 
     @cached_property
     def rows(self):
-        return read_csv(self.latest / "leaks_dump.csv")
+        with open(self.latest / "leaks_dump.csv", newline="", encoding="utf-8") as stream:
+            return list(csv.DictReader(stream, strict=True))
 
     def events(self, event, event_type=None):
         return [
@@ -70,14 +66,17 @@ class Results:
         assert self.summary["lost"] == {"events": 0, "stacks": 0}
         assert self.summary["complete"] is True
 
-    def assert_books_equal(self, counts, figures=SHARED_FIGURES):
+    def assert_books_equal(self, counts):
         """`counts` is a workload's reply. A tracer cannot know an unmatched free's device."""
         assert counts["books"], "the workload did nothing"
         ours = self.books(counts["pid"])
-        theirs = [dict(book, failed=book["failed_allocations"]) for book in counts["books"]]
+        theirs = [
+            dict(book, failed=book["failed_allocations"] + book["failed_frees"])
+            for book in counts["books"]
+        ]
 
         def table(books):
-            rows = [{key: book[key] for key in ("device", "failed", *figures)} for book in books]
+            rows = [{key: book[key] for key in FIGURES} for book in books]
             used = (row for row in rows if row["allocations"] or row["failed"])
             return sorted(used, key=lambda row: str(row["device"]))
 

@@ -71,6 +71,7 @@ static int open_device(int32_t user_id)
     if (device < 0)
         return RT_INVALID_DEVICE;
     current_device = device;
+#pragma GCC unroll 1 /* one call site, and so one stack */
     for (int i = 0; i < QUEUES && !status; i++) {
         void *queue = queues[device][i];
         if (!queue)

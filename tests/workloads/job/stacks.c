@@ -4,6 +4,7 @@
  */
 #include "job.h"
 
+#include <execinfo.h>
 #include <pthread.h>
 #include <setjmp.h>
 #include <signal.h>
@@ -17,6 +18,7 @@
 static volatile unsigned long wanted_size;
 static volatile long kept_line;
 
+static volatile long unwound_frames;
 static jmp_buf escape;
 
 OWN_FRAME static long keep_directly(const struct arguments *size)
@@ -142,6 +144,21 @@ OWN_FRAME static long keep_after_abandoned_call(const struct arguments *size)
     return KEEP(size->first);
 }
 
+static void unwind(void)
+{
+    void *frames[64];
+
+    unwound_frames = backtrace(frames, sizeof(frames) / sizeof(frames[0]));
+}
+
+/* The result is how many frames the job itself can find. A return probe hides the outer ones. */
+static long unwind_inside_allocation(const struct arguments *size)
+{
+    standin_visit_next_call(unwind);
+    KEEP(size->first);
+    return unwound_frames;
+}
+
 const struct command stack_commands[] = {
     {"keep", keep_directly},
     {"keep-in-thread", keep_in_thread},
@@ -153,5 +170,6 @@ const struct command stack_commands[] = {
     {"keep-inside-allocation", keep_inside_allocation},
     {"keep-inside-free", keep_inside_free},
     {"keep-after-abandoned-call", keep_after_abandoned_call},
+    {"unwind-inside-allocation", unwind_inside_allocation},
     {0},
 };
