@@ -130,9 +130,12 @@ Elf *elf_file_libelf(struct elf_file *file)
 
 Dwarf_CFI *elf_file_cfi(struct elf_file *file)
 {
-    if (!file->cfi_sought)
-        file->cfi = dwarf_getcfi_elf(file->elf);
+    if (file->cfi_sought)
+        return file->cfi;
     file->cfi_sought = true;
+    /* Without the section, libdw reads the whole file, and libelf then leaks all other sections. */
+    if (elf_file_has_section(file, ".eh_frame") || !elf_nextscn(file->elf, NULL))
+        file->cfi = dwarf_getcfi_elf(file->elf);
     return file->cfi;
 }
 

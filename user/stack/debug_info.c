@@ -6,6 +6,7 @@
 
 #include <dwarf.h>
 #include <elfutils/libdwelf.h>
+#include <gelf.h>
 
 #define MAX_NESTING 256
 
@@ -21,6 +22,42 @@ struct debug_info {
     ARRAY(struct unit) units;
     struct range_index unit_ranges; /* our own, since clang writes no .debug_aranges */
 };
+
+static bool holds_strings(const char *section_name)
+{
+    return section_name && !strstr(section_name, "debug_str_offsets") &&
+           (strstr(section_name, "debug_str") || strstr(section_name, "debug_line_str"));
+}
+
+/* libdw takes this on trust, and would read past the section. */
+static bool strings_are_terminated(Elf *elf)
+{
+    GElf_Shdr header;
+    size_t names;
+
+    if (elf_getshdrstrndx(elf, &names))
+        return false;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        if (!gelf_getshdr(section, &header) ||
+            !holds_strings(elf_strptr(elf, names, header.sh_name)))
+            continue;
+        const Elf_Data *data = elf_getdata(section, NULL);
+        if (data && data->d_buf && data->d_size && ((const char *)data->d_buf)[data->d_size - 1])
+            return false;
+    }
+    return true;
+}
+
+static Dwarf *open_dwarf(struct elf_file *file)
+{
+    Dwarf *dwarf = dwarf_begin_elf(elf_file_libelf(file), DWARF_C_READ, NULL);
+
+    /* Only now are the sections decompressed. */
+    if (dwarf && strings_are_terminated(elf_file_libelf(file)))
+        return dwarf;
+    dwarf_end(dwarf);
+    return NULL;
+}
 
 static int index_ranges(struct range_index *index, Dwarf_Die *entry, uintptr_t value)
 {
@@ -65,7 +102,7 @@ static bool attach_shared_file(struct debug_info *info, int root_fd)
     info->shared = debug_file_find_shared(name, build_id, (size_t)size, root_fd);
     if (!info->shared.elf)
         return false;
-    info->shared_dwarf = dwarf_begin_elf(elf_file_libelf(info->shared.elf), DWARF_C_READ, NULL);
+    info->shared_dwarf = open_dwarf(info->shared.elf);
     if (!info->shared_dwarf || dwelf_dwarf_gnu_debugaltlink(info->shared_dwarf, &name, &build_id))
         return false;
     dwarf_setalt(info->dwarf, info->shared_dwarf);
@@ -80,7 +117,7 @@ struct debug_info *debug_info_open(struct elf_file *file, int root_fd)
         fail_no_memory();
         return NULL;
     }
-    info->dwarf = dwarf_begin_elf(elf_file_libelf(file), DWARF_C_READ, NULL);
+    info->dwarf = open_dwarf(file);
     if (info->dwarf && attach_shared_file(info, root_fd) && index_units(info)) {
         debug_info_close(info);
         return NULL;
