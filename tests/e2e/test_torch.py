@@ -40,9 +40,13 @@ def test_tensors_match_pytorchs_profiler_one_by_one(lab, training):
     rows = [row for row in results.rows if row["Event"] in signs and "size" in attributes(row)]
     assert [signs[row["Event"]] * int(attributes(row)["size"]) for row in rows] == changes
 
+    # How many stacks are dropped depends on how busy the machine is.
+    kept_stacks = book["allocations"] - results.summary["lost"]["stacks"]
+    assert kept_stacks > 100
+
     def share(condition):
         sites = filter(condition, results.summary["sites"])
-        return sum(site["allocations"] for site in sites) / book["allocations"]
+        return sum(site["allocations"] for site in sites) / kept_stacks
 
     assert share(lambda site: "Py_BytesMain" in functions(site)) > 0.95
     assert share(lambda site: any("at::native::" in str(f) for f in functions(site))) > 0.5

@@ -51,3 +51,14 @@ def test_an_exec_starts_new_books_under_the_same_pid(family):
     assert [book["live_bytes"] for book in books] == [book["live_bytes"] for book in expected]
     assert_calls(family.results.site_holding(12288), "keep_directly", "main")
     family.results.assert_nothing_lost()
+
+
+def test_a_call_in_progress_when_the_tracer_learns_of_the_exec_is_counted(lab):
+    tracer, job = lab.launch()
+    with tracer.child.paused():
+        job.do("exec", "keep 4096", "hold-slowly 8192")
+    tracer.until_captured(lambda summary: summary["books"])
+    job.do("return")
+    job.exit()
+
+    tracer.finish().assert_books_equal(job.counts)

@@ -128,6 +128,22 @@ static long fail_to_free(UNUSED const struct arguments *arguments)
     return 0;
 }
 
+static void reply_and_wait(void)
+{
+    char line[64];
+
+    reply(0);
+    CHECK(!fgets(line, sizeof(line), stdin));
+}
+
+/* Replies from inside halMemAlloc, and again once any line on stdin has let it return. */
+static long hold_slowly(const struct arguments *size)
+{
+    standin_visit_next_call(reply_and_wait);
+    CHECK(aclrtMallocAlign32(next_held(), size->first, ACL_MEM_MALLOC_NORMAL_ONLY));
+    return 0;
+}
+
 /* Maps physical memory, shares it and undoes both, without a call to halMemAlloc. */
 static long cycle_physical_memory(const struct arguments *arguments)
 {
@@ -168,6 +184,7 @@ const struct command memory_commands[] = {
     {"hold-for-collective", hold_for_collective},
     {"hold-giant-pages", hold_giant_pages},
     {"hold-without-huge-pages", hold_without_huge_pages},
+    {"hold-slowly", hold_slowly},
     {"run-out-of-memory", run_out_of_memory},
     {"fail-to-free", fail_to_free},
     {"cycle-physical", cycle_physical_memory},
