@@ -9,14 +9,14 @@
 
 struct lane {
     uint32_t number;
-    uint64_t last_start, end;
     uint32_t depth; /* of its last bar */
+    uint64_t last_start, end;
+    size_t stale_run; /* 0, or at least this many entries up to and including this one are stale */
 };
 
 /* Start with zeroes. */
 struct lanes {
-    ARRAY(struct lane) queue; /* from `first` on, by end */
-    size_t first;
+    ARRAY(struct lane) by_end; /* a lane that is used again leaves a stale entry behind */
     uint32_t count;
 };
 
