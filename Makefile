@@ -45,7 +45,7 @@ SKELETON := $(BUILD)/generated/tracer.skel.h
 VERSION_HEADER := $(BUILD)/generated/version.h
 
 .DELETE_ON_ERROR:
-.SECONDARY:
+.PRECIOUS: $(BUILD)/obj/%.o $(BUILD)/obj/%.bpf.o
 .PHONY: all demo test install clean FORCE
 
 all: $(PROGRAM)
