@@ -28,9 +28,11 @@ int array_grow(void *items_pointer, size_t *capacity, size_t wanted, size_t item
 
 #define array_last(array) (&(array)->items[(array)->count - 1])
 
+// NOLINTBEGIN(bugprone-macro-parentheses): it declares `item`
 #define array_for_each(item, array)                                                                \
     for (__auto_type item = (array)->items; (item) && (item) < (array)->items + (array)->count;    \
          (item)++)
+// NOLINTEND(bugprone-macro-parentheses)
 
 #define array_sort(array, compare)                                                                 \
     ((array)->count ? qsort((array)->items, (array)->count, array_item_size(array), compare)       \
