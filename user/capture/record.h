@@ -64,6 +64,9 @@ enum record_kind {
     RECORD_LOSS = 20,
     RECORD_GAP = 21,
     RECORD_NOTICE = 22,
+    RECORD_PYTHON_FRAME = 23,
+    RECORD_PYTHON_SAMPLE = 24, /* the thread's Python stack has changed; made by --python-trace */
+    RECORD_STEP_CALL = 25,     /* an entry to the function of --step-on symbol:LIB:NAME */
 };
 
 /* Always the first record. */
@@ -75,6 +78,8 @@ struct start_record {
     struct device_set devices;
     bool stacks;                    /* false under --no-stacks */
     uint32_t c_depth, python_depth; /* from --call-stack; 0 leaves that CSV column empty */
+    const char *step_on;            /* the text of --step-on, or NULL */
+    uint64_t python_sample_ns;      /* the timer's period under --python-trace, else 0 */
 };
 
 /* One program image: a pid gets a new process after exec or reuse. */
@@ -117,11 +122,32 @@ struct symbol_record {
     uint64_t offset; /* of the frame's address from the start of the function; 0 if inlined */
 };
 
+/* A line of Python. It takes its id from the same count as native frames. */
+struct python_frame_record {
+    uint32_t id;
+    const char *function, *file; /* NULL if they could not be read */
+    uint32_t line;               /* 0 if unknown */
+    uint32_t first_line;         /* of the function */
+};
+
+enum python_part {
+    PYTHON_UNKNOWN = 0, /* the process runs no Python that can be read */
+    PYTHON_WHOLE = 1,
+    PYTHON_CUT = 2,    /* the outermost Python frames are missing */
+    PYTHON_ABSENT = 3, /* the process runs Python, and this thread was in none */
+    PYTHON_LOST = 4,   /* the ring was too full for its Python frames */
+};
+
+/*
+ * Python frames stand where the interpreter's native ones were, and those are left out: they vary
+ * as the interpreter specialises a line, which would split one site into several.
+ */
 struct stack_record {
     uint32_t id;
-    bool cut; /* the outermost frames are missing */
+    bool cut; /* the outermost native frames are missing */
     uint32_t depth;
     const uint32_t *frames; /* innermost first, starting in the probed function */
+    enum python_part python;
 };
 
 /* A free has only its layer and address, and a failed one its status too. */
@@ -136,9 +162,18 @@ struct memory_record {
     uint8_t space, owner_module;
 };
 
+/* Ranges nest separately for each. */
+enum mark_source {
+    MARK_MSTX = 0,
+    MARK_RECORD_FUNCTION = 1, /* PyTorch's; its optimizers open one called Optimizer.step#... */
+};
+
+/* A range's end has only its source. */
 struct mark_record {
     const char *message; /* NULL if the job gave none */
     bool unreadable;     /* it gave one that could not be read */
+    enum mark_source source;
+    uint32_t stack; /* where a record_function range was opened: Python frames only. Or 0 */
 };
 
 struct launch_record {
@@ -166,17 +201,21 @@ struct record {
     enum record_kind kind;
     uint64_t time;    /* nanoseconds from the capture's start */
     uint32_t process; /* 0 in definitions, gaps, notices, and losses of no known process */
-    uint32_t tid;     /* of the events, RECORD_ALLOC to RECORD_RUNTIME_FINALIZE */
+    uint32_t
+        tid; /* of the events, RECORD_ALLOC to RECORD_RUNTIME_FINALIZE, samples and step calls */
     union {
         const struct start_record *start;
         struct process_record new_process;
         struct module_record module;
         struct mapping_record mapping;
         struct frame_record frame;
+        struct python_frame_record python_frame;
         struct symbol_record symbol;
         struct stack_record stack;
         struct memory_record memory;
-        struct mark_record mark; /* of a mark or a range's start */
+        struct mark_record mark; /* of a mark or a range */
+        uint32_t
+            sampled_stack; /* Python frames only; 0 when the thread has left Python or exited */
         struct launch_record launch;
         struct loss_record loss;
         struct gap_record gap;
