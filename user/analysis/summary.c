@@ -9,7 +9,8 @@
 
 static int keep_start(struct start_record *kept, const struct start_record *start)
 {
-    const char *texts[] = {start->host, start->kernel, start->architecture, start->tool_version};
+    const char *texts[] = {start->host, start->kernel, start->architecture, start->tool_version,
+                           start->step_on};
     char *copies[COUNT_OF(texts)];
     int result = 0;
 
@@ -20,6 +21,7 @@ static int keep_start(struct start_record *kept, const struct start_record *star
     kept->kernel = copies[1];
     kept->architecture = copies[2];
     kept->tool_version = copies[3];
+    kept->step_on = copies[4];
     return result;
 }
 
@@ -254,6 +256,7 @@ void summary_free(struct summary *summary)
     free((char *)summary->start.kernel);
     free((char *)summary->start.architecture);
     free((char *)summary->start.tool_version);
+    free((char *)summary->start.step_on);
     array_for_each (notice, &summary->notices)
         free(*notice);
     array_free(&summary->notices);

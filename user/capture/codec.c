@@ -149,6 +149,8 @@ static void code_start(struct codec *codec, struct record *record)
     start->stacks = code_bool(codec, start->stacks);
     start->c_depth = code_u32(codec, start->c_depth);
     start->python_depth = code_u32(codec, start->python_depth);
+    start->step_on = code_optional_text(codec, start->step_on);
+    start->python_sample_ns = code_u64(codec, start->python_sample_ns);
     record->start = start;
 }
 
@@ -195,6 +197,17 @@ static void code_frame(struct codec *codec, struct record *record)
     frame->address = code_u64(codec, frame->address);
 }
 
+static void code_python_frame(struct codec *codec, struct record *record)
+{
+    struct python_frame_record *frame = &record->python_frame;
+
+    frame->id = define_id(codec, frame->id, &codec->defined.frames);
+    frame->function = code_optional_text(codec, frame->function);
+    frame->file = code_optional_text(codec, frame->file);
+    frame->line = code_u32(codec, frame->line);
+    frame->first_line = code_u32(codec, frame->first_line);
+}
+
 static void code_symbol(struct codec *codec, struct record *record)
 {
     struct symbol_record *symbol = &record->symbol;
@@ -219,6 +232,12 @@ static void code_stack(struct codec *codec, struct record *record)
         codec->frames[i] =
             code_id(codec, codec->decoding ? 0 : stack->frames[i], codec->defined.frames);
     stack->frames = codec->frames;
+    stack->python = code_up_to(codec, stack->python, PYTHON_LOST, "an unknown Python status");
+}
+
+static void code_python_sample(struct codec *codec, struct record *record)
+{
+    record->sampled_stack = code_optional_id(codec, record->sampled_stack, codec->defined.stacks);
 }
 
 static void code_free(struct codec *codec, struct record *record)
@@ -259,10 +278,18 @@ static void code_failed_allocation(struct codec *codec, struct record *record)
     record->memory.status = code_u32(codec, record->memory.status);
 }
 
+static void code_mark_source(struct codec *codec, struct record *record)
+{
+    record->mark.source =
+        code_up_to(codec, record->mark.source, MARK_RECORD_FUNCTION, "an unknown source of marks");
+}
+
 static void code_mark(struct codec *codec, struct record *record)
 {
+    code_mark_source(codec, record);
     record->mark.message = code_optional_text(codec, record->mark.message);
     record->mark.unreadable = code_bool(codec, record->mark.unreadable);
+    record->mark.stack = code_optional_id(codec, record->mark.stack, codec->defined.stacks);
 }
 
 static void code_launch(struct codec *codec, struct record *record)
@@ -317,13 +344,16 @@ static const struct {
     [RECORD_FREE_FAILED] = {code_failed_free, true},
     [RECORD_MARK] = {code_mark, true},
     [RECORD_RANGE_START] = {code_mark, true},
-    [RECORD_RANGE_END] = {NULL, true},
+    [RECORD_RANGE_END] = {code_mark_source, true},
     [RECORD_LAUNCH] = {code_launch, true},
     [RECORD_RUNTIME_INIT] = {NULL, true},
     [RECORD_RUNTIME_FINALIZE] = {NULL, true},
     [RECORD_LOSS] = {code_loss, false},
     [RECORD_GAP] = {code_gap, false},
     [RECORD_NOTICE] = {code_notice, false},
+    [RECORD_PYTHON_FRAME] = {code_python_frame, false},
+    [RECORD_PYTHON_SAMPLE] = {code_python_sample, true},
+    [RECORD_STEP_CALL] = {NULL, true},
 };
 
 static void code_header(struct codec *codec, struct record *record)

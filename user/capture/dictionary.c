@@ -43,9 +43,8 @@ static int add_frame(struct dictionary *dictionary, const struct frame_record *r
     return array_push(&dictionary->frames, frame);
 }
 
-static int add_symbol(struct dictionary *dictionary, const struct symbol_record *record)
+static int name_frame(struct frame *frame, const struct symbol_record *record)
 {
-    struct frame *frame = &dictionary->frames.items[record->frame - 1];
     struct symbol symbol = {
         .line = record->line, .inlined = record->inlined, .offset = record->offset};
 
@@ -55,11 +54,28 @@ static int add_symbol(struct dictionary *dictionary, const struct symbol_record 
     return keep_text(&array_last(&frame->symbols)->file, record->file);
 }
 
+static int add_symbol(struct dictionary *dictionary, const struct symbol_record *record)
+{
+    struct frame *frame = &dictionary->frames.items[record->frame - 1];
+
+    return frame->python ? 0 : name_frame(frame, record);
+}
+
+static int add_python_frame(struct dictionary *dictionary, const struct python_frame_record *record)
+{
+    struct frame frame = {.python = true, .first_line = record->first_line};
+    struct symbol_record name = {record->id, record->function, record->file, record->line};
+
+    if (array_push(&dictionary->frames, frame))
+        return -1;
+    return name_frame(array_last(&dictionary->frames), &name);
+}
+
 static int add_stack(struct dictionary *dictionary, const struct stack_record *record)
 {
     size_t size = record->depth * sizeof(*record->frames);
 
-    if (array_push(&dictionary->stacks, (struct stack){.cut = record->cut}))
+    if (array_push(&dictionary->stacks, (struct stack){record->cut, record->python}))
         return -1;
     if (!size)
         return 0;
@@ -81,6 +97,8 @@ int dictionary_push(struct dictionary *dictionary, const struct record *record)
         return add_mapping(dictionary, record);
     case RECORD_FRAME:
         return add_frame(dictionary, &record->frame);
+    case RECORD_PYTHON_FRAME:
+        return add_python_frame(dictionary, &record->python_frame);
     case RECORD_SYMBOL:
         return add_symbol(dictionary, &record->symbol);
     case RECORD_STACK:

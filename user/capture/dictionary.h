@@ -12,15 +12,19 @@ struct symbol {
     uint64_t offset;
 };
 
+/* A Python frame has no module or address, and exactly one symbol. */
 struct frame {
     uint32_t module;
     const char *module_path; /* NULL for code that is in no file */
     uint64_t address;
     ARRAY(struct symbol) symbols; /* innermost first */
+    bool python;
+    uint32_t first_line; /* of a Python frame's function */
 };
 
 struct stack {
     bool cut;
+    enum python_part python;
     uint32_t depth;
     uint32_t *frames;
 };

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/units.h"
 #include "ledger/layer.h"
+#include "ledger/step_rule.h"
 #include "output/export.h"
 
 #include <unistd.h>
@@ -120,6 +121,14 @@ static int read_call_stack(struct options *options, const char *text)
     return 0;
 }
 
+static int read_step_on(struct options *options, const char *text)
+{
+    struct step_rule rule;
+
+    options->step_on = text;
+    return step_rule_parse(&rule, text);
+}
+
 static int read_top(struct options *options, const char *text)
 {
     uint64_t count;
@@ -156,6 +165,10 @@ const struct option_row option_rows[] = {
     {"call-stack", 0, WRITERS, "c[:N]", "put N frames (default 50) in the CSV's stack column",
      LIST(read_call_stack)},
     {"no-stacks", 0, COMMAND_RECORD, NULL, "record no stacks, only the books", SWITCH(no_stacks)},
+    {"python-trace", 0, COMMAND_RECORD, NULL,
+     "also sample what each Python thread runs, every 5 ms", SWITCH(python_trace)},
+    {"step-on", 0, COMMAND_RECORD, "SPEC",
+     "mstx:MESSAGE, symbol:LIB:NAME, python:FUNCTION or every:5s", read_step_on},
     {"buffer", 0, COMMAND_RECORD, "SIZE", "size of the kernel's event ring (default 32M)",
      read_buffer},
     {"no-return-probes", 0, COMMAND_RECORD, NULL, "see results only at return instructions",

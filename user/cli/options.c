@@ -88,6 +88,8 @@ static int check_combination(const struct options *options)
         return fail("say what to export, such as --format csv,trace");
     if (options->no_stacks && options->call_stack_given)
         return fail("--call-stack needs stacks; leave out --no-stacks");
+    if (options->no_stacks && options->python_trace)
+        return fail("--python-trace needs stacks; leave out --no-stacks");
     return 0;
 }
 

@@ -30,7 +30,8 @@ struct options {
 
     uint64_t duration_ns; /* 0 is no limit */
     uint64_t buffer_size;
-    bool no_stacks, no_return_probes, full_command;
+    bool no_stacks, no_return_probes, full_command, python_trace;
+    const char *step_on; /* a valid rule, or NULL */
 
     const char *output;
     unsigned formats; /* a bit for each row of export_formats */

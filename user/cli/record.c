@@ -13,6 +13,7 @@
 
 /* Past this, formats that were not asked for by name would take minutes and gigabytes. */
 #define MAX_EVENTS_FOR_DEFAULT_FORMATS 5000000
+#define PYTHON_SAMPLE_NS (5 * NS_PER_MS)
 
 static int write_summary(const struct summary *summary, const struct folder *folder,
                          struct export_written *written)
@@ -121,7 +122,9 @@ static int record(const struct options *options, const struct user_context *user
                      .devices = options->filter.devices,
                      .stacks = !options->no_stacks,
                      .c_depth = options->c_depth,
-                     .python_depth = options->python_depth},
+                     .python_depth = options->python_depth,
+                     .step_on = options->step_on,
+                     .python_sample_ns = options->python_trace ? PYTHON_SAMPLE_NS : 0},
     };
 
     uname(&host);
@@ -135,9 +138,6 @@ static int record(const struct options *options, const struct user_context *user
         signals_start(launch ? launch->pid : 0) ? NULL : session_open(&wanted);
     if (!session)
         return console_status(-1);
-    if (options->python_depth)
-        console_say("msleaks-bpf: Python stacks are not recorded, so the CSV's column for them "
-                    "stays empty");
     int status = record_into_folder(session, &wanted.settings, options, launch);
     session_free(session);
     return status;
