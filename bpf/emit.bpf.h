@@ -20,14 +20,34 @@ static __noinline int count_loss(__u32 pid)
 }
 
 /* A wake-up costs more than an event, so there is one for each sixteenth of the ring. */
+static __always_inline __u64 wake_flag(__u64 start, __u64 size)
+{
+    bool crosses = (start & (ring_size / 16 - 1)) + size + BPF_RINGBUF_HDR_SZ >= ring_size / 16;
+
+    /* A copy this large is mostly of a new thread, whose stack's end the recorder can tell us. */
+    return crosses || size > PROBE_MAX_STACK ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP;
+}
+
 static __always_inline void submit(void *record, __u64 size)
 {
-    __u64 position = bpf_ringbuf_query(&events, BPF_RB_PROD_POS);
-    /* A copy this large is mostly of a new thread, whose stack's end the recorder can tell us. */
-    bool wake =
-        (position & (ring_size / 16 - 1)) < size + BPF_RINGBUF_HDR_SZ || size > PROBE_MAX_STACK;
+    __u64 end = bpf_ringbuf_query(&events, BPF_RB_PROD_POS);
 
-    bpf_ringbuf_submit(record, wake ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
+    bpf_ringbuf_submit(record, wake_flag(end - size - BPF_RINGBUF_HDR_SZ, size));
+}
+
+/* Stacks get half of the ring. The rest is kept for events, so that the books stay exact. */
+static __always_inline bool stacks_have_room(__u64 size)
+{
+    return bpf_ringbuf_query(&events, BPF_RB_AVAIL_DATA) + size <= ring_size / 2;
+}
+
+/* For a record that is a stack, and already built. */
+static __always_inline bool emit_stack_record(void *record, __u64 size)
+{
+    __u64 start = bpf_ringbuf_query(&events, BPF_RB_PROD_POS);
+
+    return stacks_have_room(size) &&
+           !bpf_ringbuf_output(&events, record, size, wake_flag(start, size));
 }
 
 static __noinline int emit_plain(const struct probe_event *event)
@@ -52,6 +72,37 @@ static __noinline int emit_with_text(const struct probe_event *event)
     record->flags |= length > 0 ? EVENT_TEXT : EVENT_TEXT_UNREAD;
     submit(record, sizeof(*record) + PROBE_TEXT_SIZE);
     return 0;
+}
+
+static __always_inline bool emit_object_in_class(const struct probe_event *event, __u64 size,
+                                                 const __u64 capacity)
+{
+    struct probe_event *record = bpf_ringbuf_reserve(&events, sizeof(*record) + capacity, 0);
+
+    if (!record)
+        return false;
+    *record = *event;
+    /* Hides the caller's comparison from the compiler, so that the verifier sees this one. */
+    asm volatile("" : "+r"(size));
+    if (size > capacity)
+        size = capacity;
+    bool unread = !size || bpf_probe_read_user(record + 1, size, (void *)event->args[0]);
+    record->flags |= unread ? EVENT_TEXT_UNREAD : EVENT_OBJECT;
+    record->status = size;
+    submit(record, sizeof(*record) + capacity);
+    return true;
+}
+
+/* With the start of the object at args[0]. A size of 0 says that it cannot be read. */
+static __noinline bool emit_with_object(const struct probe_event *event, __u64 size)
+{
+    if (size <= 256)
+        return emit_object_in_class(event, size, 256);
+    if (size <= CHUNK)
+        return emit_object_in_class(event, size, CHUNK);
+    if (size <= 4 * CHUNK)
+        return emit_object_in_class(event, size, 4 * CHUNK);
+    return emit_object_in_class(event, size, PROBE_MAX_STACK);
 }
 
 /* The end of the stack that holds `sp`, or 0 if it is further than can be copied. */
@@ -88,8 +139,7 @@ struct stack_record {
 static __always_inline bool emit_in_class(const struct probe_event *event,
                                           const struct probe_stack *stack, const __u64 capacity)
 {
-    /* Stacks get half of the ring. The rest is kept for events, so that the books stay exact. */
-    if (bpf_ringbuf_query(&events, BPF_RB_AVAIL_DATA) + capacity > ring_size / 2)
+    if (!stacks_have_room(capacity))
         return false;
     struct stack_record *record = bpf_ringbuf_reserve(&events, sizeof(*record) + capacity, 0);
     if (!record)

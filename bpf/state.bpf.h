@@ -16,8 +16,9 @@
 #define MAX_THREADS 32768
 #define MAX_PROCESSES 8192
 
+const volatile __u64 lane = 0;
 const volatile __u64 ring_size = 0;
-/* Both 0 when the recorder is in the initial pid namespace. */
+/* The inode is 0 when the recorder is in the initial pid namespace. */
 const volatile __u64 pid_namespace_device = 0, pid_namespace_inode = 0;
 
 bool recording = false;
@@ -36,7 +37,8 @@ struct thread_calls {
 };
 
 struct twin_key {
-    __u64 pid, pc;
+    __u32 pid, row;
+    __u64 pc;
 };
 
 struct {
@@ -66,3 +68,30 @@ DEFINE_MAP(stack_tops, BPF_MAP_TYPE_LRU_HASH, MAX_THREADS, __u32, __u64);
 DEFINE_MAP(twin_owners, BPF_MAP_TYPE_LRU_HASH, MAX_THREADS, struct twin_key, __u32);
 /* A source of zeroes too large for the BPF stack's budget. */
 static const struct thread_calls no_calls = {};
+
+/* The current process and thread, as a pid namespace numbers them. */
+static __always_inline bool read_ids(__u64 namespace_inode, __u32 *pid, __u32 *tid)
+{
+    struct bpf_pidns_info ids;
+
+    if (!namespace_inode) {
+        __u64 both = bpf_get_current_pid_tgid();
+        *pid = both >> 32;
+        *tid = (__u32)both;
+        return true;
+    }
+    if (bpf_get_ns_current_pid_tgid(pid_namespace_device, namespace_inode, &ids, sizeof(ids)))
+        return false;
+    *pid = ids.tgid;
+    *tid = ids.pid;
+    return true;
+}
+
+/* 0 if it cannot be read. */
+static __always_inline __u64 read_word(__u64 address)
+{
+    __u64 word;
+
+    bpf_probe_read_user(&word, sizeof(word), (void *)address);
+    return word;
+}

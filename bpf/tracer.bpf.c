@@ -1,36 +1,25 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /*
  * Three programs serve every row of the catalogue: one for a function's entry and two ways to see
- * its result. They use no kernel structure and nothing newer than Linux 5.10.
+ * its result. The others follow Python. None uses a kernel structure, or anything newer than
+ * Linux 5.10.
  */
-#include "emit.bpf.h"
+#include "python_stack.bpf.h"
+#include "python_text.bpf.h"
 
 char LICENSE[] SEC("license") = "Dual BSD/GPL";
 
 /* Says whose event this is. False if it is not to be recorded. */
 static __always_inline bool identify(struct probe_event *event)
 {
-    if (!recording)
-        return false;
-    if (pid_namespace_inode) {
-        struct bpf_pidns_info ids;
-        if (bpf_get_ns_current_pid_tgid(pid_namespace_device, pid_namespace_inode, &ids,
-                                        sizeof(ids)))
-            return false;
-        event->pid = ids.tgid;
-        event->tid = ids.pid;
-    } else {
-        __u64 ids = bpf_get_current_pid_tgid();
-        event->pid = ids >> 32;
-        event->tid = (__u32)ids;
-    }
-    return !bpf_map_lookup_elem(&bystanders, &event->pid);
+    return recording && read_ids(pid_namespace_inode, &event->pid, &event->tid) &&
+           !bpf_map_lookup_elem(&bystanders, &event->pid);
 }
 
 /* Two overlay mounts of one file give it two attachments, and both fire. The first one wins. */
-static __noinline bool owns_instruction(__u32 pid, __u64 pc, __u32 probe_key)
+static __noinline bool owns_instruction(__u32 pid, __u32 row, __u64 pc, __u32 probe_key)
 {
-    struct twin_key key = {.pid = pid, .pc = pc};
+    struct twin_key key = {pid, row, pc};
 
     bpf_map_update_elem(&twin_owners, &key, &probe_key, BPF_NOEXIST);
     __u32 *owner = bpf_map_lookup_elem(&twin_owners, &key);
@@ -87,7 +76,7 @@ static __noinline int await_result(struct pt_regs *regs, const struct probe_even
     call->caller_sp = caller_sp;
     call->return_address = REGS_LINK(regs);
     if (RETURN_ADDRESS_SIZE)
-        bpf_probe_read_user(&call->return_address, 8, (void *)(caller_sp - RETURN_ADDRESS_SIZE));
+        call->return_address = read_word(caller_sp - RETURN_ADDRESS_SIZE);
     call->probe_pc = REGS_PC(regs);
     call->time = event->time;
     __builtin_memcpy(call->args, event->args, sizeof(call->args));
@@ -100,14 +89,13 @@ SEC("uprobe")
 int on_entry(struct pt_regs *regs)
 {
     struct probe_event event = {};
-    __u64 lane;
 
     if (!identify(&event))
         return 0;
-    asm volatile("%0 = %1 ll" : "=r"(lane) : "i"(PROBE_LANE_PLACEHOLDER));
     __u32 key = PROBE_KEY(lane, REGS_PC(regs));
     const struct probe_spec *spec = bpf_map_lookup_elem(&specs, &key);
-    if (!spec || (spec->actions & PROBE_TWIN && !owns_instruction(event.pid, REGS_PC(regs), key)))
+    if (!spec ||
+        (spec->actions & PROBE_TWIN && !owns_instruction(event.pid, spec->row, REGS_PC(regs), key)))
         return 0;
 
     event.time = bpf_ktime_get_ns();
@@ -119,9 +107,20 @@ int on_entry(struct pt_regs *regs)
     __u16 actions = spec->actions;
     if (actions & PROBE_AWAITS)
         await_result(regs, &event, spec);
+    if (actions & PROBE_FORGET_CODE)
+        bpf_map_delete_elem(&sent_code, &(struct code_key){event.pid, event.args[0]});
     if (!(actions & PROBE_EMIT_ENTRY))
         return 0;
-    if (actions & PROBE_READ_TEXT && event.args[0])
+    if (actions & PROBE_NO_END)
+        event.flags |= EVENT_NO_END;
+    if (actions & PROBE_PYTHON_STACK && send_python_stack(event.pid, event.tid, ROW_PYTHON_STACK))
+        event.flags |= EVENT_PYTHON_STACK;
+    if (actions & PROBE_READ_MESSAGE)
+        return emit_with_message(&event);
+    /* Both of libstdc++'s layouts start with the pointer. */
+    if (actions & PROBE_READ_STD_STRING)
+        event.args[0] = read_word(event.args[0]);
+    if (actions & (PROBE_READ_TEXT | PROBE_READ_STD_STRING) && event.args[0])
         return emit_with_text(&event);
     if (!(actions & PROBE_STACK))
         return emit_plain(&event);
@@ -157,6 +156,8 @@ static __always_inline int finish_call(struct pt_regs *regs, __u64 caller_sp)
     if (actions & PROBE_READ_OUT && !event.status &&
         bpf_probe_read_user(&event.args[0], 8, (void *)call->args[0]))
         return count_loss(event.pid);
+    if (actions & PROBE_PYTHON_STACK && send_python_stack(event.pid, event.tid, ROW_PYTHON_STACK))
+        event.flags |= EVENT_PYTHON_STACK;
     if (!(actions & PROBE_STACK))
         return emit_plain(&event);
 
@@ -182,4 +183,47 @@ SEC("uprobe")
 int on_exit_instruction(struct pt_regs *regs)
 {
     return finish_call(regs, REGS_SP(regs) + RETURN_ADDRESS_SIZE);
+}
+
+/* A timer's tick, or a thread leaving its CPU: its stack then stands until it runs again. */
+SEC("perf_event")
+int on_sample(void *context)
+{
+    struct probe_event event = {};
+
+    if (identify(&event))
+        send_python_stack(event.pid, event.tid, ROW_PYTHON_SAMPLE);
+    return 0;
+}
+
+/* A child can allocate before the recorder has heard of it. Only its task's address is known. */
+SEC("raw_tracepoint/sched_process_fork")
+int on_fork(struct bpf_raw_tracepoint_args *context)
+{
+    __u64 child = context->args[1];
+    __u32 pid, tid;
+    const struct python_process *parent =
+        read_ids(pid_namespace_inode, &pid, &tid) ? find_python(pid) : NULL;
+
+    if (!parent) {
+        bpf_map_delete_elem(&python_children, &child);
+        return 0;
+    }
+    struct python_process inherited = *parent;
+    inherited.epoch = bpf_ktime_get_ns();
+    inherited.deaths_watched = false;
+    bpf_map_update_elem(&python_children, &child, &inherited, BPF_ANY);
+    return 0;
+}
+
+SEC("raw_tracepoint/sched_process_exec")
+int on_exec(void *context)
+{
+    __u64 task = bpf_get_current_task();
+    __u32 pid, tid;
+
+    bpf_map_delete_elem(&python_children, &task);
+    if (read_ids(pid_namespace_inode, &pid, &tid))
+        bpf_map_delete_elem(&python_processes, &pid);
+    return 0;
 }

@@ -13,9 +13,8 @@
 /*
  * Linux 5.10 has no attach cookie. An entry probe is told from the others by the offset of its
  * instruction within a page, which loading does not change, and by which copy of the program
- * (its lane) runs. The recorder makes a copy by replacing this constant with the lane's number.
+ * (its lane) runs.
  */
-#define PROBE_LANE_PLACEHOLDER 0x4c414e454c414e45ULL
 #define PROBE_KEY(lane, address) ((__u32)((lane) << 12 | ((address)&0xfff)))
 
 enum probe_action {
@@ -27,6 +26,11 @@ enum probe_action {
     PROBE_READ_OUT = 1 << 5,        /* args[0] points to a value that a successful call fills */
     PROBE_RESULT_OPTIONAL = 1 << 6, /* a result that is not seen loses nothing */
     PROBE_TWIN = 1 << 7,            /* another attachment may fire on the same instruction */
+    PROBE_PYTHON_STACK = 1 << 8,
+    PROBE_READ_STD_STRING = 1 << 9, /* args[0] points to a std::string */
+    PROBE_READ_MESSAGE = 1 << 10,   /* args[0] and args[1] are a Python call's tuple and keywords */
+    PROBE_FORGET_CODE = 1 << 11,    /* args[0] is a Python code object that is being freed */
+    PROBE_NO_END = 1 << 12,         /* the end of the range that it starts is not probed */
 };
 
 #define PROBE_AWAITS (PROBE_EMIT_RESULT | PROBE_EMIT_FAILURE)
@@ -39,11 +43,14 @@ struct probe_spec {
 };
 
 enum probe_event_flag {
-    EVENT_RESULT = 1 << 0,      /* made as the call returned; otherwise at its entry */
-    EVENT_STACK = 1 << 1,       /* a struct probe_stack follows */
-    EVENT_TEXT = 1 << 2,        /* a string follows */
-    EVENT_TEXT_UNREAD = 1 << 3, /* the string's page was not in memory */
-    EVENT_FROM_CALLER = 1 << 4, /* the stack starts in the caller of the probed function */
+    EVENT_RESULT = 1 << 0,       /* made as the call returned; otherwise at its entry */
+    EVENT_STACK = 1 << 1,        /* a struct probe_stack follows */
+    EVENT_TEXT = 1 << 2,         /* a string follows */
+    EVENT_TEXT_UNREAD = 1 << 3,  /* the string's page was not in memory */
+    EVENT_FROM_CALLER = 1 << 4,  /* the stack starts in the caller of the probed function */
+    EVENT_PYTHON_STACK = 1 << 5, /* one was sent just before */
+    EVENT_OBJECT = 1 << 6,       /* `status` bytes of the Python object at args[0] follow */
+    EVENT_NO_END = 1 << 7,
 };
 
 struct probe_event {

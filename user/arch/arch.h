@@ -42,9 +42,10 @@ struct decoder;
 struct arch {
     uint8_t argument_registers[8];
     uint8_t argument_count;
-    uint32_t call_size;   /* what a call leaves on the stack */
-    uint32_t link_bit;    /* 0 without a link register */
-    bool emulates_return; /* so probes on exits are cheap, and preferred to a return probe */
+    bool result_takes_argument; /* the place for a returned object is passed as a first one */
+    uint32_t call_size;         /* what a call leaves on the stack */
+    uint32_t link_bit;          /* 0 without a link register */
+    bool emulates_return;       /* so probes on exits are cheap, and preferred to a return probe */
     struct {
         unsigned sp, fp, base, link, pc, return_address;
     } dwarf;

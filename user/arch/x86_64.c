@@ -264,6 +264,7 @@ static bool find_stub_slot(const struct elf_file *file, uint64_t address, uint64
 }
 
 const struct arch arch_x86_64 = {
+    .result_takes_argument = true,
     .argument_registers = {RDI, RSI, RDX, RCX, R8, R9},
     .argument_count = 6,
     .call_size = 8,

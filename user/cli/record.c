@@ -105,6 +105,18 @@ static void raise_file_limit(void)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
 }
 
+/* A command can set it for itself, as in `env LD_LIBRARY_PATH=... job`. */
+static const char *variable_for_job(const struct options *options, const struct user_context *user,
+                                    const char *name)
+{
+    size_t length = strlen(name);
+
+    for (char **word = options->launch; word && *word; word++)
+        if (!strncmp(*word, name, length) && (*word)[length] == '=')
+            return *word + length + 1;
+    return user_context_variable(user, name);
+}
+
 static int record(const struct options *options, const struct user_context *user,
                   struct launch *launch)
 {
@@ -129,9 +141,9 @@ static int record(const struct options *options, const struct user_context *user
 
     uname(&host);
     if (!options->pids.count)
-        wanted.foresight =
-            (struct foresight){getpid(), user_context_variable(user, "LD_LIBRARY_PATH"),
-                               launch ? launch->program : NULL};
+        wanted.foresight = (struct foresight){
+            getpid(), variable_for_job(options, user, "LD_LIBRARY_PATH"),
+            variable_for_job(options, user, "PYTHONPATH"), launch ? launch->program : NULL};
     umask(OUTPUT_UMASK);
     raise_file_limit();
     struct session *session =

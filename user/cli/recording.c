@@ -40,8 +40,8 @@ static void announce(const struct recording *recording)
         snprintf(until, sizeof(until), "Stopping after %s, or on Ctrl-C.",
                  label_duration(options->duration_ns).text);
     if (recording->launch)
-        console_say("Tracing %s (pid %d) and its children. %s", options->launch[0],
-                    recording->launch->pid, until);
+        console_say("Tracing %s (pid %d, uid %u) and its children. %s", options->launch[0],
+                    recording->launch->pid, caller_identify().uid, until);
     else
         console_say("Tracing %zu process%s, and %s. %s", count, count == 1 ? "" : "es",
                     options->all_npus ? "any that loads the HAL later" : "any new children", until);

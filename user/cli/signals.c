@@ -77,6 +77,8 @@ static void *wait_for_signals(void *unused)
     for (int number; !sigwait(&handled, &number);) {
         if (command_pid) {
             pass_on(number);
+            if (number == SIGUSR1 || number == SIGUSR2 || number == SIGQUIT)
+                continue;
         } else if (first_at && monotonic_ns() - first_at > NS_PER_SECOND) {
             /* Asked again, during a long export. The capture is on disk. */
             _exit(128 + number);
@@ -98,6 +100,12 @@ int signals_start(pid_t command)
     sigaddset(&handled, SIGTERM);
     if (!sigaction(SIGHUP, NULL, &hang_up) && hang_up.sa_handler != SIG_IGN) /* nohup */
         sigaddset(&handled, SIGHUP);
+    /* These are the command's business. A scheduler sends them to ask for a checkpoint. */
+    if (command) {
+        sigaddset(&handled, SIGUSR1);
+        sigaddset(&handled, SIGUSR2);
+        sigaddset(&handled, SIGQUIT);
+    }
     pthread_sigmask(SIG_BLOCK, &handled, NULL);
     /* A closed pipe or a limit on file size is an error to report, not a reason to die. */
     signal(SIGPIPE, SIG_IGN);

@@ -232,3 +232,16 @@ int elf_file_code_offset(const struct elf_file *file, uint64_t address, uint64_t
     *offset = segment->offset + (address - segment->address);
     return 0;
 }
+
+int elf_file_each_data_segment(struct elf_file *file,
+                               int (*visit)(void *context, uint64_t address, uint64_t size),
+                               void *context)
+{
+    GElf_Phdr header;
+    int result = 0;
+
+    for (int i = 0; !result && i < PN_XNUM && gelf_getphdr(file->elf, i, &header); i++)
+        if (header.p_type == PT_LOAD && header.p_flags & PF_W)
+            result = visit(context, header.p_vaddr, header.p_memsz);
+    return result;
+}

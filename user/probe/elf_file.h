@@ -36,6 +36,16 @@ int elf_file_each_function(struct elf_file *file,
                            int (*visit)(void *context, const struct elf_function *function),
                            void *context);
 
+/* The address of a function or object in .dynsym, or 0. `size` can be NULL. */
+uint64_t elf_file_export(struct elf_file *file, const char *name, uint64_t *size);
+/* Visits the writable segments, with their sizes in memory, until a result is not 0. */
+int elf_file_each_data_segment(struct elf_file *file,
+                               int (*visit)(void *context, uint64_t address, uint64_t size),
+                               void *context);
+/* Overwrites `words` with what they would hold if the file were loaded without a bias. */
+void elf_file_read_relocated(struct elf_file *file, uint64_t address, uint64_t *words,
+                             size_t count);
+
 /* EM_X86_64 or EM_AARCH64. */
 unsigned elf_file_machine(const struct elf_file *file);
 /* Copies what the file holds of these bytes, within one segment. Returns how many that was. */

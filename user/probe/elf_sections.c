@@ -147,3 +147,44 @@ bool elf_file_slot_function(struct elf_file *file, uint64_t slot, uint64_t *addr
     }
     return false;
 }
+
+uint64_t elf_file_export(struct elf_file *file, const char *name, uint64_t *size)
+{
+    Elf *elf = elf_file_libelf(file);
+    struct table table = {0};
+    GElf_Sym symbol;
+
+    if (!next_table(elf, SHT_DYNSYM, &table))
+        return 0;
+    for (int i = 0; gelf_getsym(table.entries, i, &symbol); i++) {
+        const char *found =
+            symbol.st_shndx == SHN_UNDEF ? NULL : elf_strptr(elf, table.link, symbol.st_name);
+        if (!found || strcmp(found, name))
+            continue;
+        if (size)
+            *size = symbol.st_size;
+        return symbol.st_value;
+    }
+    return 0;
+}
+
+void elf_file_read_relocated(struct elf_file *file, uint64_t address, uint64_t *words, size_t count)
+{
+    Elf *elf = elf_file_libelf(file);
+    GElf_Rela relocation;
+    GElf_Sym symbol;
+
+    /* A file that is not relocated, or has packed relocations, holds the pointers in place. */
+    elf_file_read(file, address, words, count * sizeof(*words));
+    for (struct table table = {0}; next_table(elf, SHT_RELA, &table);) {
+        Elf_Data *symbols = elf_getdata(elf_getscn(elf, table.link), NULL);
+
+        for (int i = 0; gelf_getrela(table.entries, i, &relocation); i++) {
+            uint64_t index = (relocation.r_offset - address) / sizeof(*words);
+            if (index >= count)
+                continue;
+            bool named = gelf_getsym(symbols, (int)GELF_R_SYM(relocation.r_info), &symbol);
+            words[index] = (uint64_t)relocation.r_addend + (named ? symbol.st_value : 0);
+        }
+    }
+}

@@ -88,9 +88,12 @@ int plan_probe(struct elf_file *file, const struct elf_function *function,
                const struct plan_request *request, struct probe_plan *plan)
 {
     const struct arch *arch = arch_of(file);
+    struct plan_request passed = *request;
     struct planner planner = {
-        .reader = {.file = file, .arch = arch}, .function = function, .request = request};
+        .reader = {.file = file, .arch = arch}, .function = function, .request = &passed};
 
+    for (size_t i = 0; i < PROBE_ARGS; i++)
+        passed.arguments[i] += request->returns_object && arch->result_takes_argument;
     if (check_arguments(&planner) ||
         (arch->open_decoder && arch->open_decoder(&planner.reader.decoder)))
         return -1;

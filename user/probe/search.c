@@ -1,28 +1,94 @@
 #include "probe/search.h"
 
 #include "base/error.h"
+#include "probe/code_range.h"
+#include "probe/method_table.h"
+#include "python/interpreter.h"
 
 struct search {
-    enum library_id library;
+    const struct search_request *request;
+    struct elf_file *file;
     found_probes *found;
 };
+
+static int add(const struct search *search, const struct catalogue_row *row, const char *name,
+               const struct elf_function *function)
+{
+    struct found_probe probe = {.row = row, .function = *function};
+    struct code_range range;
+
+    /* An alias, or the same symbol in both tables, would count each call twice. */
+    array_for_each (known, search->found)
+        if (known->function.address == function->address &&
+            (known->row->kind == CALL_STEP) == (row->kind == CALL_STEP))
+            return 0;
+    probe.function.name = name;
+    if (!function->size && code_range_at(search->file, function->address, &range) &&
+        range.start == function->address)
+        probe.function.size = range.size;
+    return array_push(search->found, probe);
+}
+
+static bool symbol_matches(const char *name, const char *pattern)
+{
+    size_t length = strcspn(pattern, "*");
+
+    /* A name with a dot is a part that the compiler split off, such as the cold one. */
+    return !strncmp(name, pattern, length) &&
+           (pattern[length] ? !strchr(name, '.') : !name[length]);
+}
 
 static int consider(void *context, const struct elf_function *function)
 {
     const struct search *search = context;
 
-    for (const struct catalogue_row *row = catalogue; row < catalogue + catalogue_size; row++) {
-        if (!row_applies_to(row, search->library) || strcmp(row->symbol, function->name))
-            continue;
-        /* An alias, or the same symbol in both tables, would count each call twice. */
-        array_for_each (known, search->found)
-            if (known->function.address == function->address)
-                return 0;
-        struct found_probe probe = {.row = row, .function = *function};
-        probe.function.name = row->symbol;
-        return array_push(search->found, probe);
-    }
+    for (const struct catalogue_row *row = catalogue; row < catalogue + catalogue_size; row++)
+        if (row_applies_to(row, search->request->library) &&
+            symbol_matches(function->name, row->symbol))
+            return add(search, row, row->symbol, function);
     return 0;
+}
+
+static int consider_step(void *context, const struct elf_function *function)
+{
+    const struct search *search = context;
+    const char *symbol = search->request->step_symbol;
+
+    return strcmp(function->name, symbol) ? 0 : add(search, catalogue_step_row(), symbol, function);
+}
+
+static int find_code_destructor(struct search *search)
+{
+    struct elf_function destructor = {.name = "code_dealloc"};
+    struct interpreter interpreter;
+
+    if (interpreter_identify(search->file, &interpreter) && interpreter.layout &&
+        !interpreter.layout->code_version)
+        destructor.address = interpreter_code_destructor(search->file, &interpreter);
+    return destructor.address ? consider(search, &destructor) : 0;
+}
+
+static int find_rows(struct search *search)
+{
+    const struct search_request *request = search->request;
+    const struct library *library = &libraries[request->library];
+
+    if (!elf_file_is_native(search->file))
+        return fail("it is built for another architecture");
+    if (request->step_symbol && elf_file_each_function(search->file, consider_step, search))
+        return -1;
+    switch (library->finder) {
+    case FIND_METHODS:
+        return methods_in_file(search->file, consider, search);
+    case FIND_IMPORTED_METHODS:
+        return methods_in_process(search->file, request->thread, request->bias,
+                                  library->python_module, consider, search);
+    case FIND_CODE_DESTRUCTOR:
+        return find_code_destructor(search);
+    case FIND_SYMBOLS:
+        break;
+    }
+    return elf_file_each_function(search->file, consider, search);
 }
 
 static int by_row(const void *left, const void *right)
@@ -36,6 +102,7 @@ static int plan(struct elf_file *file, struct found_probe *probe, bool return_pr
     const struct call_shape *shape = call_shape_of(probe->row);
     struct plan_request request = {
         .argument_count = shape->argument_count,
+        .returns_object = shape->returns_object,
         .return_probe_allowed = return_probe_allowed,
     };
 
@@ -48,22 +115,30 @@ static int plan(struct elf_file *file, struct found_probe *probe, bool return_pr
     return probe->problem ? 0 : fail_no_memory();
 }
 
-int search_file(int fd, enum library_id library, bool return_probes_allowed, found_probes *found)
+int search_file(const struct search_request *request, found_probes *found)
 {
-    struct search search = {library, found};
-    struct elf_file *file = elf_file_open(fd);
+    struct search search = {request, elf_file_open(request->fd), found};
+    bool return_probes_allowed =
+        request->return_probes_allowed && libraries[request->library].plain_c;
 
-    if (!file)
+    if (!search.file)
         return -1;
-    int status = elf_file_is_native(file) ? elf_file_each_function(file, consider, &search)
-                                          : fail("it is built for another architecture");
+    int status = find_rows(&search);
     array_sort(found, by_row);
     for (size_t i = 0; !status && i < found->count; i++)
-        status = plan(file, &found->items[i], return_probes_allowed && libraries[library].plain_c);
-    elf_file_close(file);
+        status = plan(search.file, &found->items[i], return_probes_allowed);
+    elf_file_close(search.file);
     if (status)
         search_free(found);
     return status;
+}
+
+bool search_has(const found_probes *found, enum call_kind kind)
+{
+    array_for_each (probe, found)
+        if (probe->row->kind == kind && !probe->problem)
+            return true;
+    return false;
 }
 
 void search_free(found_probes *found)

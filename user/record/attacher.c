@@ -17,17 +17,25 @@ struct placement {
     fd_list fds;
 };
 
+enum scope {
+    SCOPE_HOST,
+    SCOPE_PROCESS,
+    SCOPE_COUNT,
+};
+
+typedef ARRAY(struct uprobe_request) request_list;
+
 struct probed_module {
     bool examined;
     char *problem;
-    ARRAY(struct uprobe_request) requests; /* in the order of attachment */
+    request_list requests[SCOPE_COUNT]; /* in the order of attachment */
     ARRAY(struct placement) placements;
 };
 
-/* Known libraries have a queue of their own, so that they never wait behind a huge symbol table. */
+/* Huge files have a queue of their own, so that an allocator's probes never wait behind them. */
 enum {
-    QUEUE_LIBRARIES,
-    QUEUE_OTHER_FILES,
+    QUEUE_SMALL,
+    QUEUE_HUGE,
     QUEUE_COUNT
 };
 
@@ -98,22 +106,23 @@ static void release(struct attacher *attacher, struct probed_module *probed, pid
 
 /* The result comes first, so that no call is seen to begin whose end would be missed. */
 static int add_requests(const struct attacher *attacher, const struct module *module,
-                        const struct found_probe *probe, struct probed_module *probed)
+                        const struct found_probe *probe, uint16_t more_actions,
+                        request_list *requests)
 {
     struct programs *programs = attacher->options.programs;
     const struct probe_plan *plan = &probe->plan;
     struct uprobe_request request = {.file_fd = module->fd};
     struct probe_spec spec = {
         .row = (uint16_t)(probe->row - catalogue),
-        .actions = call_shape_of(probe->row)->actions,
+        .actions = call_shape_of(probe->row)->actions | more_actions,
         .frame_size = plan->frame_size,
     };
 
-    if (array_reserve(&probed->requests, probed->requests.count + plan->exit_count + 2))
+    if (array_reserve(requests, requests->count + plan->exit_count + 2))
         return -1;
     memcpy(spec.arg_registers, plan->arg_registers, sizeof(spec.arg_registers));
     if (!attacher->options.stacks)
-        spec.actions &= ~PROBE_STACK;
+        spec.actions &= ~(PROBE_STACK | PROBE_PYTHON_STACK);
     if (plan->route == ROUTE_NONE)
         spec.actions &= ~PROBE_AWAITS;
 
@@ -123,13 +132,13 @@ static int add_requests(const struct attacher *attacher, const struct module *mo
         request.on_return ? programs_return_fd(programs) : programs_exit_fd(programs);
     for (size_t i = 0; i < results; i++) {
         request.offset = request.on_return ? plan->return_offset : plan->exit_offsets[i];
-        probed->requests.items[probed->requests.count++] = request;
+        requests->items[requests->count++] = request;
     }
     request.on_return = false;
     request.offset = plan->entry_offset;
     request.program_fd =
         programs_add_entry(programs, module_twin_key(module), request.offset, spec);
-    return request.program_fd < 0 ? -1 : array_push(&probed->requests, request);
+    return request.program_fd < 0 ? -1 : array_push(requests, request);
 }
 
 static void note_problem(struct probed_module *probed, const struct module *module,
@@ -140,70 +149,132 @@ static void note_problem(struct probed_module *probed, const struct module *modu
         probed->problem = NULL;
 }
 
-static int examine(const struct attacher *attacher, const struct module *module,
+static int add_probes(const struct attacher *attacher, const struct module *module,
+                      const found_probes *found, struct probed_module *probed)
+{
+    if (search_check_essentials(found, module->library))
+        return -1;
+    array_for_each (probe, found) {
+        enum call_kind kind = probe->row->kind;
+        /* A user's symbol can be in any library, libc included. */
+        bool per_process = libraries[module->library].per_process || kind == CALL_STEP;
+        bool no_end = kind == CALL_LABEL_START && !search_has(found, CALL_LABEL_END);
+
+        if (probe->problem)
+            note_problem(probed, module, "part of ", probe->problem);
+        else if (add_requests(attacher, module, probe, no_end ? PROBE_NO_END : 0,
+                              &probed->requests[per_process]))
+            return -1;
+    }
+    return 0;
+}
+
+static int examine(const struct attacher *attacher, const struct attachment *attachment,
                    struct probed_module *probed)
 {
+    const struct module *module = attachment->module;
+    const struct step_rule *rule = attacher->options.step_rule;
+    bool has_step = rule->kind == STEP_RULE_SYMBOL && module_is_called(module, rule->library);
+    struct search_request request = {module->fd,
+                                     module->library,
+                                     attacher->options.return_probes_allowed,
+                                     has_step ? rule->name : NULL,
+                                     attachment->thread,
+                                     attachment->bias};
     found_probes found = {0};
 
+    probed->examined = true;
     if (module->fd < 0)
-        return fail("the file could not be opened before its process ended");
-    if (search_file(module->fd, module->library, attacher->options.return_probes_allowed, &found))
-        return module->library == LIBRARY_OTHER ? 0 : -1;
-    int status = search_check_essentials(&found, module->library);
-    for (size_t i = 0; !status && i < found.count; i++) {
-        if (found.items[i].problem)
-            note_problem(probed, module, "part of ", found.items[i].problem);
-        else
-            status = add_requests(attacher, module, &found.items[i], probed);
+        return fail("it could not be opened (%s)", strerror(module->open_errno));
+    if (module->interpreter.problem)
+        note_problem(probed, module, "the Python stack of ", module->interpreter.problem);
+    if (search_file(&request, &found))
+        return module->library == LIBRARY_OTHER && !has_step ? 0 : -1;
+    if (libraries[module->library].finder == FIND_IMPORTED_METHODS &&
+        !search_has(&found, CALL_PYTHON_RANGE_START)) {
+        probed->examined = false;
+        search_free(&found);
+        return 0;
     }
+    int status = add_probes(attacher, module, &found, probed);
+    if (has_step && !search_has(&found, CALL_STEP))
+        note_problem(probed, module, "the --step-on function of ",
+                     "it has no symbol of that name (C++ names are given mangled)");
     search_free(&found);
     return status;
 }
 
 /* All or nothing: allocations without their frees would look like a leak. */
-static int place(struct attacher *attacher, struct probed_module *probed,
-                 struct placement placement)
+static int open_all(struct attacher *attacher, request_list *requests, struct placement *placement)
 {
-    int status = array_reserve(&placement.fds, probed->requests.count);
+    int status = array_reserve(&placement->fds, requests->count);
 
-    for (size_t i = 0; !status && i < probed->requests.count; i++) {
-        probed->requests.items[i].thread = placement.thread;
-        int fd = uprobe_open(&probed->requests.items[i]);
-        status = fd < 0 ? -1 : array_push(&placement.fds, fd);
+    for (size_t i = 0; !status && i < requests->count; i++) {
+        requests->items[i].thread = placement->thread;
+        int fd = uprobe_open(&requests->items[i]);
+        status = fd < 0 ? -1 : array_push(&placement->fds, fd);
     }
-    placement.live_at = monotonic_ns();
-    if (!status && !array_push(&probed->placements, placement))
+    placement->live_at = monotonic_ns();
+    if (!status)
         return 0;
     bool thread_has_exited = errno == ESRCH;
-    close_all(attacher, &placement.fds);
+    close_all(attacher, &placement->fds);
     return thread_has_exited ? 0 : -1;
 }
 
-static int attach(struct attacher *attacher, struct probed_module *probed,
-                  struct attachment *attachment)
+static struct placement *placement_of(struct probed_module *probed, pid_t pid)
 {
-    struct placement wanted = {EVERY_PROCESS, EVERY_PROCESS};
+    array_for_each (placement, &probed->placements)
+        if (placement->pid == pid)
+            return placement;
+    return array_push(&probed->placements, (struct placement){pid})
+               ? NULL
+               : array_last(&probed->placements);
+}
 
-    if (!probed->examined) {
-        probed->examined = true;
-        if (examine(attacher, attachment->module, probed))
+static int place(struct attacher *attacher, struct probed_module *probed, enum scope scope,
+                 struct attachment *attachment)
+{
+    pid_t thread = scope == SCOPE_HOST ? EVERY_PROCESS : attachment->thread;
+
+    if (!probed->requests[scope].count || !thread)
+        return 0;
+    struct placement *placement =
+        placement_of(probed, scope == SCOPE_HOST ? EVERY_PROCESS : attachment->pid);
+    if (!placement)
+        return -1;
+    if (placement->thread != thread) {
+        /* The old thread may live on under a new id after an exec. Two sets would count twice. */
+        while (placement->fds.count)
+            close(placement->fds.items[--placement->fds.count]);
+        placement->thread = thread;
+        if (open_all(attacher, &probed->requests[scope], placement))
             return -1;
     }
-    if (libraries[attachment->module->library].per_process)
-        wanted = (struct placement){attachment->pid, attachment->thread};
-    if (!probed->requests.count || !wanted.pid)
-        return 0;
+    attachment->live_at = MAX(attachment->live_at, placement->live_at);
+    return 0;
+}
 
-    array_for_each (placement, &probed->placements) {
-        if (placement->pid == wanted.pid && placement->thread == wanted.thread) {
-            attachment->live_at = placement->live_at;
-            return 0;
-        }
+static void give_up(struct attacher *attacher, struct probed_module *probed)
+{
+    release(attacher, probed, EVERY_PROCESS);
+    for (size_t scope = 0; scope < SCOPE_COUNT; scope++)
+        array_free(&probed->requests[scope]);
+}
+
+static void attach(struct attacher *attacher, struct probed_module *probed,
+                   struct attachment *attachment)
+{
+    if ((!probed->examined && examine(attacher, attachment, probed)) ||
+        place(attacher, probed, SCOPE_HOST, attachment) ||
+        place(attacher, probed, SCOPE_PROCESS, attachment)) {
+        note_problem(probed, attachment->module, "", error_message());
+        give_up(attacher, probed);
     }
-    release(attacher, probed, wanted.pid); /* they were bound to a thread that has exited */
-    int status = place(attacher, probed, wanted);
-    attachment->live_at = monotonic_ns();
-    return status;
+    attachment->per_process = probed->requests[SCOPE_PROCESS].count;
+    attachment->has_probes = attachment->per_process || probed->requests[SCOPE_HOST].count;
+    attachment->too_early = !probed->examined;
+    attachment->problem = probed->problem;
 }
 
 static void run_order(struct job *job, void *context)
@@ -219,48 +290,43 @@ static void run_order(struct job *job, void *context)
         return;
     }
     probed = map_ensure(&queue->modules, (uintptr_t)attachment->module);
-    if (!probed) {
+    if (!probed)
         attachment->problem = "a library is not traced: out of memory";
-    } else if (order->kind == ORDER_RELEASE_MODULE) {
-        release(queue->attacher, probed, EVERY_PROCESS);
-        probed->requests.count = 0;
-    } else {
-        if (attach(queue->attacher, probed, attachment)) {
-            note_problem(probed, attachment->module, "", error_message());
-            probed->requests.count = 0;
-        }
-        attachment->has_probes = probed->requests.count;
-        attachment->problem = probed->problem;
-    }
+    else if (order->kind == ORDER_RELEASE_MODULE)
+        give_up(queue->attacher, probed);
+    else
+        attach(queue->attacher, probed, attachment);
 }
 
-static int submit(struct attacher *attacher, struct order wanted)
+static int submit(struct attacher *attacher, bool huge, struct order wanted)
 {
-    const struct module *module = wanted.attachment.module;
-    bool other = module && module->library == LIBRARY_OTHER;
     struct order *order = malloc(sizeof(*order));
 
     if (!order)
         return fail_no_memory();
     *order = wanted;
-    worker_submit(&attacher->queues[other ? QUEUE_OTHER_FILES : QUEUE_LIBRARIES].worker,
+    worker_submit(&attacher->queues[huge ? QUEUE_HUGE : QUEUE_SMALL].worker,
                   &order->attachment.job);
     return 0;
 }
 
 int attacher_attach(struct attacher *attacher, const struct attachment *wanted)
 {
-    return submit(attacher, (struct order){*wanted, ORDER_ATTACH});
+    return submit(attacher, libraries[wanted->module->library].huge,
+                  (struct order){*wanted, ORDER_ATTACH});
 }
 
 int attacher_release_process(struct attacher *attacher, pid_t pid)
 {
-    return submit(attacher, (struct order){{.pid = pid}, ORDER_RELEASE_PROCESS});
+    struct order order = {{.pid = pid}, ORDER_RELEASE_PROCESS};
+
+    return submit(attacher, false, order) ? -1 : submit(attacher, true, order);
 }
 
 int attacher_release_module(struct attacher *attacher, const struct module *module)
 {
-    return submit(attacher, (struct order){{.module = module}, ORDER_RELEASE_MODULE});
+    return submit(attacher, libraries[module->library].huge,
+                  (struct order){{.module = module}, ORDER_RELEASE_MODULE});
 }
 
 bool attacher_collect(struct attacher *attacher, struct attachment *outcome)
@@ -311,7 +377,7 @@ void attacher_stop(struct attacher *attacher)
 
         worker_stop(&attacher->queues[i].worker);
         map_for_each (probed, &attacher->queues[i].modules)
-            release(attacher, probed, EVERY_PROCESS);
+            give_up(attacher, probed);
     }
 }
 
@@ -329,7 +395,6 @@ void attacher_free(struct attacher *attacher)
     for (size_t i = 0; i < QUEUE_COUNT; i++) {
         map_for_each (probed, &attacher->queues[i].modules) {
             free(probed->problem);
-            array_free(&probed->requests);
             array_free(&probed->placements);
         }
         map_clear(&attacher->queues[i].modules);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/worker.h"
+#include "ledger/step_rule.h"
 #include "record/programs.h"
 #include "target/module.h"
 
@@ -9,18 +10,23 @@ struct attacher_options {
     struct programs *programs;
     bool return_probes_allowed;
     bool stacks;
+    const struct step_rule *step_rule;
 };
 
 struct attachment {
     struct job job;
 
     const struct module *module;
-    pid_t pid;      /* that maps the module, or 0 if none does yet */
-    pid_t thread;   /* of that process */
-    uint64_t since; /* when it mapped it */
+    pid_t pid, thread; /* of a process; the thread is 0 if it has none to bind a probe to */
+    bool mapped;       /* otherwise the process may map it later */
+    bool early;        /* the recording waits for it */
+    uint64_t bias;
+    uint64_t since; /* when it was mapped, or 0 for before the recording */
 
     /* The outcome. `problem` belongs to the attacher and lasts as long. */
     bool has_probes;
+    bool per_process; /* each process needs an attachment of its own */
+    bool too_early;   /* what is to be probed is not there yet */
     uint64_t live_at;
     const char *problem;
 };

@@ -21,14 +21,39 @@ int checkup_add(struct checkup *checkup, const char *name, enum check_result res
     return length < 0 ? fail_no_memory() : array_push(&checkup->checks, check);
 }
 
-static int add_library(struct checkup *checkup, const struct module *module, bool mapped)
+static int check_python(struct checkup *checkup, const struct module *module)
 {
-    struct library_check added = {.library = module->library, .mapped = mapped};
-    bool failed =
-        search_file(module->fd, module->library, checkup->return_probes_allowed, &added.found) ||
-        search_check_essentials(&added.found, module->library);
+    const struct interpreter *interpreter = &module->interpreter;
 
-    if (module->library == LIBRARY_OTHER && !added.found.count)
+    if (interpreter->problem)
+        return checkup_add(checkup, "python", CHECK_WARNING, "stacks of %s cannot be read: %s",
+                           module->path, interpreter->problem);
+    return checkup_add(checkup, "python", CHECK_OK, "stacks of %s (3.%u) can be read", module->path,
+                       interpreter->minor);
+}
+
+static int add_library(struct checkup *checkup, const struct tracker *tracker,
+                       const struct module *module)
+{
+    struct search_request request = {module->fd, module->library, checkup->return_probes_allowed};
+    struct live_process **process;
+
+    map_for_each (process, &tracker->processes) {
+        const struct mapping *mapping = live_process_mapping_of(*process, module);
+        if (mapping) {
+            request.thread = (*process)->live_thread;
+            request.bias = mapping->bias;
+        }
+    }
+    if (module->library == LIBRARY_PYTHON)
+        return check_python(checkup, module);
+
+    struct library_check added = {.library = module->library, .mapped = request.thread};
+    bool failed = search_file(&request, &added.found) ||
+                  search_check_essentials(&added.found, module->library);
+
+    /* From CANN 8.5, libascendcl.so is a shell around libacl_rt.so. */
+    if ((module->library == LIBRARY_OTHER || module->library == LIBRARY_ACL) && !added.found.count)
         return 0;
     if (array_push(&checkup->libraries, added)) {
         search_free(&added.found);
@@ -65,11 +90,10 @@ static int examine_libraries(struct checkup *checkup, struct tracker *tracker, c
     if (targets_check(pids) || targets_adopt(tracker, pids) ||
         (pids->count && targets_check_libraries(tracker, pids)))
         return checkup_add(checkup, "libraries", CHECK_FAILED, "%s", error_message());
-    size_t mapped = tracker->modules.count;
     if (targets_foresee(tracker, &foresight))
         return -1;
     for (size_t i = 0; i < tracker->modules.count; i++)
-        if (add_library(checkup, tracker->modules.items[i], i < mapped))
+        if (add_library(checkup, tracker, tracker->modules.items[i]))
             return -1;
     return judge_libraries(checkup, pids->count);
 }

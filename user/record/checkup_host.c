@@ -61,7 +61,7 @@ static int check_privileges(struct checkup *checkup)
 
 static int check_programs(struct checkup *checkup)
 {
-    struct programs *programs = programs_load(TRIAL_RING_SIZE);
+    struct programs *programs = programs_load(TRIAL_RING_SIZE, true);
     int status = add_outcome(checkup, "bpf", programs, "the programs and the ring buffer load");
 
     programs_free(programs);

@@ -1,27 +1,32 @@
 #include "record/coverage.h"
 
 #include "base/error.h"
+#include "record/python_watch.h"
 
 #include <unistd.h>
+
+#define SHORTEST_RETRY_NS (50 * NS_PER_MS)
+#define LONGEST_RETRY_NS (30 * NS_PER_SECOND)
 
 struct module_coverage {
     struct module *module;
     bool known; /* the attacher has answered once */
-    bool has_probes;
+    bool has_probes, per_process;
     uint64_t live_at;
     const char *problem;
     bool problem_written;
 };
 
-void coverage_init(struct coverage *coverage, struct attacher *attacher, struct journal *journal)
+void coverage_init(struct coverage *coverage)
 {
-    *coverage = (struct coverage){attacher, journal, MAP_OF(struct module_coverage)};
+    coverage->modules = MAP_OF(struct module_coverage);
 }
 
 void coverage_free(struct coverage *coverage)
 {
     map_clear(&coverage->modules);
     array_free(&coverage->finished);
+    array_free(&coverage->retries);
 }
 
 /* BPF can name a task only in the initial pid namespace, or in the task's own. */
@@ -40,32 +45,93 @@ static int check_namespace(struct coverage *coverage, const struct live_process 
                                 process->pid);
 }
 
-int coverage_require(struct coverage *coverage, const struct live_process *process,
-                     struct module *module, uint64_t time)
+static int require(struct coverage *coverage, struct module *module, struct attachment wanted)
 {
-    struct attachment wanted = {.module = module, .since = time};
-
     if (module->library == LIBRARY_OTHER && !module->elf)
         return 0;
-    if (process && module->library != LIBRARY_OTHER && check_namespace(coverage, process))
-        return -1;
     struct module_coverage *state = map_ensure(&coverage->modules, (uintptr_t)module);
     if (!state)
         return -1;
     state->module = module;
-    if (process) {
-        wanted.pid = process->pid;
-        wanted.thread = process->live_thread;
-    }
 
     bool nothing_to_say = state->known && (!state->problem || state->problem_written);
-    bool covered = !state->has_probes || state->live_at <= time;
-    if (nothing_to_say && covered && !libraries[module->library].per_process)
+    bool covered = !state->has_probes || (!state->per_process && state->live_at <= wanted.since);
+    if (nothing_to_say && covered)
         return 0;
-    if (libraries[module->library].per_process && !wanted.thread)
-        return 0;
-    coverage->unfinished_early += !time;
+    wanted.module = module;
+    wanted.early = !coverage->journal->start && !wanted.since;
+    coverage->unfinished_early += wanted.early;
     return attacher_attach(coverage->attacher, &wanted);
+}
+
+int coverage_require(struct coverage *coverage, const struct live_process *process,
+                     const struct mapping *mapping, uint64_t time)
+{
+    struct attachment wanted = {.pid = process->pid,
+                                .thread = process->live_thread,
+                                .mapped = true,
+                                .bias = mapping->bias,
+                                .since = time};
+
+    if (library_is_traced(mapping->module->library) && check_namespace(coverage, process))
+        return -1;
+    return require(coverage, mapping->module, wanted);
+}
+
+int coverage_foresee(struct coverage *coverage, struct module *module, pid_t pid)
+{
+    return require(coverage, module, (struct attachment){.pid = pid, .thread = pid});
+}
+
+/* Less and less often, since the module may never be imported. */
+static int retry_later(struct coverage *coverage, struct attachment outcome)
+{
+    uint64_t now = monotonic_ns(),
+             waited = now - MAX(outcome.since, coverage->journal->start ?: now);
+
+    outcome.live_at = now + MIN(MAX(waited / 32, SHORTEST_RETRY_NS), LONGEST_RETRY_NS);
+    return array_push(&coverage->retries, outcome);
+}
+
+static int retry_due(struct coverage *coverage)
+{
+    for (size_t i = coverage->retries.count; i-- > 0;) {
+        struct attachment wanted = coverage->retries.items[i];
+        const struct live_process *process = tracker_find(coverage->tracker, wanted.pid);
+
+        if (wanted.live_at > monotonic_ns())
+            continue;
+        coverage->retries.items[i] = coverage->retries.items[--coverage->retries.count];
+        const struct mapping *mapping =
+            process ? live_process_mapping_of(process, wanted.module) : NULL;
+        if (mapping && coverage_require(coverage, process, mapping, wanted.since))
+            return -1;
+    }
+    return 0;
+}
+
+static int take_outcome(struct coverage *coverage, const struct attachment *outcome)
+{
+    struct module_coverage *state = map_find(&coverage->modules, (uintptr_t)outcome->module);
+    struct live_process *process = tracker_find(coverage->tracker, outcome->pid);
+
+    coverage->unfinished_early -= outcome->early;
+    if (outcome->too_early)
+        return outcome->mapped ? retry_later(coverage, *outcome) : 0;
+    *state = (struct module_coverage){state->module,         true,
+                                      outcome->has_probes,   outcome->per_process,
+                                      outcome->live_at,      outcome->problem,
+                                      state->problem_written};
+    if (!outcome->mapped)
+        return 0;
+    /* Without the interpreter's probe nothing is missed: code objects are only sent more often. */
+    if (outcome->module->library == LIBRARY_PYTHON && !outcome->problem) {
+        if (outcome->has_probes && process && process->python == outcome->module &&
+            process->live_thread == outcome->thread)
+            python_watch_deaths(coverage->programs, process, true);
+        return 0;
+    }
+    return outcome->has_probes || outcome->problem ? array_push(&coverage->finished, *outcome) : 0;
 }
 
 static int latest_first(const void *left, const void *right)
@@ -78,20 +144,11 @@ int coverage_collect(struct coverage *coverage)
 {
     struct attachment outcome;
 
-    while (attacher_collect(coverage->attacher, &outcome)) {
-        struct module_coverage *state = map_find(&coverage->modules, (uintptr_t)outcome.module);
-
-        coverage->unfinished_early -= !outcome.since;
-        state->known = true;
-        state->has_probes = outcome.has_probes;
-        state->live_at = outcome.live_at;
-        state->problem = outcome.problem;
-        if (outcome.pid && (outcome.has_probes || outcome.problem) &&
-            array_push(&coverage->finished, outcome))
+    while (attacher_collect(coverage->attacher, &outcome))
+        if (take_outcome(coverage, &outcome))
             return -1;
-    }
     array_sort(&coverage->finished, latest_first);
-    return 0;
+    return retry_due(coverage);
 }
 
 static int write_outcome(struct coverage *coverage, const struct attachment *outcome, uint64_t time)

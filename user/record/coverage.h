@@ -3,23 +3,30 @@
 
 #include "record/attacher.h"
 #include "record/journal.h"
+#include "target/tracker.h"
 
 struct coverage {
     struct attacher *attacher;
     struct journal *journal;
+    struct tracker *tracker;
+    struct programs *programs;
+
     struct map modules;                /* what is known of each, by its address */
     ARRAY(struct attachment) finished; /* not yet written; the latest first */
+    ARRAY(struct attachment) retries;  /* `live_at` is when to try again */
     size_t unfinished_early;           /* attachments asked for before the recording began */
     uint64_t foreign_namespace;        /* the last one that a notice was written about */
 };
 
-void coverage_init(struct coverage *coverage, struct attacher *attacher, struct journal *journal);
+/* Its first four members are the caller's to set. */
+void coverage_init(struct coverage *coverage);
 void coverage_free(struct coverage *coverage);
 
-/* `process` has had the module mapped since `time`. It is NULL for a module that is foreseen.
- * A time of 0 is before the recording. */
+/* The process has had this mapped since `time`, which is 0 for before the recording. */
 int coverage_require(struct coverage *coverage, const struct live_process *process,
-                     struct module *module, uint64_t time);
+                     const struct mapping *mapping, uint64_t time);
+/* Before the recording: some process may map this later, such as `pid` if that is not 0. */
+int coverage_foresee(struct coverage *coverage, struct module *module, pid_t pid);
 /* Takes the attacher's outcomes. */
 int coverage_collect(struct coverage *coverage);
 /* Writes the gaps that ended by `time`, and what could not be probed. */

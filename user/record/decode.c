@@ -36,9 +36,10 @@ static int add_stack(const struct decoder *decoder, struct live_process *process
     if (!decoder->settings->stacks || !device_set_has(&decoder->settings->devices, memory->device))
         return 0;
     memory->stack_lost = !(event->flags & EVENT_STACK);
-    return memory->stack_lost
-               ? 0
-               : stack_table_intern(decoder->stack_table, process, event, &memory->stack);
+    if (memory->stack_lost)
+        return 0;
+    const struct python_stack *python = python_frames_of(decoder->python_frames, process, event);
+    return stack_table_unwind(decoder->stack_table, process, event, python, &memory->stack);
 }
 
 /* NULL if there is none, or it cannot be read. One that is too long ends in "...". */
@@ -48,6 +49,8 @@ static const char *read_text(const struct live_process *process, const struct pr
     const char *source = (const char *)(event + 1);
     size_t size = PROBE_TEXT_SIZE;
 
+    if (call_shape_of(&catalogue[event->row])->actions & PROBE_READ_MESSAGE)
+        return python_text_of(process, event, text, PROBE_TEXT_SIZE) ? text : NULL;
     /* A probe cannot fault a page in, and nothing else may ever have read this constant. */
     if (!(event->flags & EVENT_TEXT))
         source = event->flags & EVENT_TEXT_UNREAD
@@ -59,6 +62,15 @@ static const char *read_text(const struct live_process *process, const struct pr
         PROBE_TEXT_SIZE - 1)
         memcpy(text + PROBE_TEXT_SIZE - sizeof("..."), "...", sizeof("..."));
     return text;
+}
+
+static struct mark_record read_mark(const struct live_process *process,
+                                    const struct probe_event *event,
+                                    char text[static PROBE_TEXT_SIZE])
+{
+    const char *message = read_text(process, event, text);
+
+    return (struct mark_record){message, .unreadable = event->args[0] && !message};
 }
 
 /*
@@ -76,6 +88,20 @@ static int is_mstx_call(struct live_process *process, const struct probe_event *
     thread->mstx = is_entry && thread->mstx == MSTX_NOT_CALLED ? MSTX_IN_FIRST_CALL : MSTX_SET_UP;
     thread->first_mstx_row = event->row;
     return is_entry && !repeats;
+}
+
+static int write_label(const struct decoder *decoder, struct live_process *process,
+                       const struct probe_event *event, struct record *record)
+{
+    const struct python_stack *python = python_frames_of(decoder->python_frames, process, event);
+
+    if (python_frames_intern(decoder->python_frames, python, &record->mark.stack) ||
+        journal_write(decoder->journal, process, event->time, record))
+        return -1;
+    if (!(event->flags & EVENT_NO_END))
+        return 0;
+    struct record end = {RECORD_RANGE_END, .tid = event->tid, .mark.source = MARK_RECORD_FUNCTION};
+    return journal_write(decoder->journal, process, event->time, &end);
 }
 
 int decode_event(const struct decoder *decoder, struct live_process *process,
@@ -112,14 +138,32 @@ int decode_event(const struct decoder *decoder, struct live_process *process,
             record.memory.size = args[1];
         break;
     case CALL_MARK:
+    case CALL_PYTHON_MARK:
+        record.kind = RECORD_MARK;
+        record.mark = read_mark(process, event, text);
+        break;
     case CALL_RANGE_START:
-        record.kind = row->kind == CALL_MARK ? RECORD_MARK : RECORD_RANGE_START;
-        record.mark.message = read_text(process, event, text);
-        record.mark.unreadable = args[0] && !record.mark.message;
+    case CALL_PYTHON_RANGE_START:
+        record.kind = RECORD_RANGE_START;
+        record.mark = read_mark(process, event, text);
         break;
+    case CALL_LABEL_START:
+        record.kind = RECORD_RANGE_START;
+        record.mark = read_mark(process, event, text);
+        record.mark.source = MARK_RECORD_FUNCTION;
+        return write_label(decoder, process, event, &record);
     case CALL_RANGE_END:
+    case CALL_PYTHON_RANGE_END:
+    case CALL_LABEL_END:
         record.kind = RECORD_RANGE_END;
+        record.mark = (struct mark_record){
+            .source = row->kind == CALL_LABEL_END ? MARK_RECORD_FUNCTION : MARK_MSTX};
         break;
+    case CALL_STEP:
+        record.kind = RECORD_STEP_CALL;
+        break;
+    case CALL_CODE_FREED: /* handled in the kernel */
+        return 0;
     case CALL_LAUNCH:
         record.kind = RECORD_LAUNCH;
         record.launch = (struct launch_record){args[0], args[1], (uint32_t)args[2]};

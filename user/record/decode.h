@@ -1,11 +1,12 @@
 /* Gives a probe's raw arguments the meaning that its catalogue row says they have. */
 #pragma once
 
-#include "record/stack_table.h"
+#include "record/python_frames.h"
 
 struct decoder {
     struct journal *journal;
     struct stack_table *stack_table;
+    struct python_frames *python_frames;
     const struct start_record *settings;
 };
 

@@ -19,10 +19,11 @@ struct entry {
 
 struct programs {
     struct tracer_bpf *bpf;
+    uint64_t ring_size;
 
-    pthread_mutex_t lock; /* of the lanes and entries */
-    ARRAY(int) lanes;     /* copies of the entry program */
-    struct map entries;   /* struct entry, by PROBE_KEY */
+    pthread_mutex_t lock;             /* of the lanes and entries */
+    ARRAY(struct tracer_bpf *) lanes; /* copies of the entry program, after the first */
+    struct map entries;               /* struct entry, by PROBE_KEY */
 
     struct map reported_losses; /* uint64_t, by pid */
     uint64_t reported_total;
@@ -49,22 +50,31 @@ static int fail_to_load(void)
                 "CONFIG_BPF_SYSCALL and CONFIG_BPF_EVENTS (MSLEAKS_LIBBPF_LOG=1 shows details)");
 }
 
-static int load(struct tracer_bpf *bpf, uint64_t ring_size)
+static void configure(struct tracer_bpf *bpf, uint64_t ring_size, uint64_t lane)
 {
-    struct stat namespace;
+    struct stat namespace = {0};
 
-    if (!stat("/proc/self/ns/pid", &namespace) && namespace.st_ino != INITIAL_PID_NAMESPACE) {
-        /* In the kernel's own encoding of a device number. */
-        bpf->rodata->pid_namespace_device = major(namespace.st_dev) << 20 | minor(namespace.st_dev);
-        bpf->rodata->pid_namespace_inode = namespace.st_ino;
-    }
+    stat("/proc/self/ns/pid", &namespace);
+    /* In the kernel's own encoding of a device number. */
+    bpf->rodata->pid_namespace_device = major(namespace.st_dev) << 20 | minor(namespace.st_dev);
+    bpf->rodata->pid_namespace_inode =
+        namespace.st_ino == INITIAL_PID_NAMESPACE ? 0 : namespace.st_ino;
     bpf->rodata->ring_size = ring_size;
-    if (bpf_map__set_max_entries(bpf->maps.events, (uint32_t)ring_size) || tracer_bpf__load(bpf))
-        return fail_to_load();
-    return 0;
+    bpf->rodata->lane = lane;
 }
 
-struct programs *programs_load(uint64_t ring_size)
+static int load(struct tracer_bpf *bpf, uint64_t ring_size, bool with_sampler)
+{
+    configure(bpf, ring_size, 0);
+    bpf_program__set_autoload(bpf->progs.on_sample, with_sampler);
+    if (bpf_map__set_max_entries(bpf->maps.events, (uint32_t)ring_size) || tracer_bpf__load(bpf))
+        return fail_to_load();
+    bpf->links.on_fork = bpf_program__attach(bpf->progs.on_fork);
+    bpf->links.on_exec = bpf->links.on_fork ? bpf_program__attach(bpf->progs.on_exec) : NULL;
+    return bpf->links.on_exec ? 0 : fail_to_load();
+}
+
+struct programs *programs_load(uint64_t ring_size, bool with_sampler)
 {
     struct programs *programs = malloc(sizeof(*programs));
 
@@ -75,11 +85,12 @@ struct programs *programs_load(uint64_t ring_size)
     libbpf_set_print(print_if_asked);
     *programs = (struct programs){
         .bpf = tracer_bpf__open(),
+        .ring_size = ring_size,
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .entries = MAP_OF(struct entry),
         .reported_losses = MAP_OF(uint64_t),
     };
-    if (programs->bpf ? load(programs->bpf, ring_size) : fail_to_load()) {
+    if (programs->bpf ? load(programs->bpf, ring_size, with_sampler) : fail_to_load()) {
         programs_free(programs);
         return NULL;
     }
@@ -91,7 +102,7 @@ void programs_free(struct programs *programs)
     if (!programs)
         return;
     array_for_each (lane, &programs->lanes)
-        close(*lane);
+        tracer_bpf__destroy(*lane);
     array_free(&programs->lanes);
     map_clear(&programs->entries);
     map_clear(&programs->reported_losses);
@@ -114,27 +125,39 @@ int programs_exit_fd(const struct programs *programs)
     return bpf_program__fd(programs->bpf->progs.on_exit_instruction);
 }
 
+int programs_sample_fd(const struct programs *programs)
+{
+    return bpf_program__fd(programs->bpf->progs.on_sample);
+}
+
+/* A copy has its own constants and only the entry program, and shares every other map. */
+static int load_copy(const struct programs *programs, struct tracer_bpf *copy)
+{
+    struct bpf_program *program;
+    struct bpf_map *map;
+
+    bpf_object__for_each_program (program, copy->obj)
+        bpf_program__set_autoload(program, program == copy->progs.on_entry);
+    bpf_object__for_each_map (map, copy->obj) {
+        const struct bpf_map *shared =
+            bpf_object__find_map_by_name(programs->bpf->obj, bpf_map__name(map));
+        if (!(bpf_map__map_flags(map) & BPF_F_RDONLY_PROG) &&
+            bpf_map__reuse_fd(map, bpf_map__fd(shared)))
+            return -1;
+    }
+    return bpf_object__load(copy->obj);
+}
+
 static int add_lane(struct programs *programs)
 {
-    const struct bpf_program *original = programs->bpf->progs.on_entry;
-    size_t count = bpf_program__insn_cnt(original);
+    struct tracer_bpf *copy = tracer_bpf__open();
 
-    if (array_reserve(&programs->lanes, programs->lanes.count + 1))
-        return -1;
-    struct bpf_insn *code = calloc(count, sizeof(*code));
-    if (!code)
-        return fail_no_memory();
-    memcpy(code, bpf_program__insns(original), count * sizeof(*code));
-    for (size_t i = 0; i + 1 < count; i++) {
-        if (code[i].code == (BPF_LD | BPF_IMM | BPF_DW) &&
-            pack_pair((uint32_t)code[i + 1].imm, (uint32_t)code[i].imm) == PROBE_LANE_PLACEHOLDER) {
-            code[i].imm = (int32_t)programs->lanes.count;
-            code[i + 1].imm = 0;
-        }
-    }
-    int fd = bpf_prog_load(BPF_PROG_TYPE_KPROBE, "on_entry", "Dual BSD/GPL", code, count, NULL);
-    int status = fd < 0 ? fail_to_load() : array_push(&programs->lanes, fd);
-    free(code);
+    if (!copy)
+        return fail_to_load();
+    configure(copy, programs->ring_size, programs->lanes.count + 1);
+    int status = load_copy(programs, copy) ? fail_to_load() : array_push(&programs->lanes, copy);
+    if (status)
+        tracer_bpf__destroy(copy);
     return status;
 }
 
@@ -153,20 +176,22 @@ static int add_entry(struct programs *programs, struct entry added)
     size_t lane = 0;
 
     for (; (entry = map_find(&programs->entries, PROBE_KEY(lane, added.offset))); lane++) {
-        if (entry->twin_key != added.twin_key || entry->offset != added.offset)
+        if (entry->twin_key != added.twin_key || entry->offset != added.offset ||
+            entry->spec.row != added.spec.row)
             continue;
         entry->spec.actions |= PROBE_TWIN;
         added.spec.actions |= PROBE_TWIN;
         if (store_spec(programs, entry))
             return -1;
     }
-    if (lane == programs->lanes.count && add_lane(programs))
+    if (lane > programs->lanes.count && add_lane(programs))
         return -1;
     entry = map_ensure(&programs->entries, PROBE_KEY(lane, added.offset));
     if (!entry)
         return -1;
     *entry = added;
-    return store_spec(programs, entry) ? -1 : programs->lanes.items[lane];
+    const struct tracer_bpf *copy = lane ? programs->lanes.items[lane - 1] : programs->bpf;
+    return store_spec(programs, entry) ? -1 : bpf_program__fd(copy->progs.on_entry);
 }
 
 int programs_add_entry(struct programs *programs, uint64_t twin_key, uint64_t offset,
@@ -183,7 +208,7 @@ void programs_set_recording(struct programs *programs, bool recording)
     __atomic_store_n(&programs->bpf->bss->recording, recording, __ATOMIC_SEQ_CST);
 }
 
-/* For maps that only save work: nothing is wrong if this fails. A NULL value removes the key. */
+/* Nothing wrong is recorded if this fails. A NULL value removes the key. */
 static void set_hint(const struct bpf_map *map, pid_t key, const void *value)
 {
     if (value)
@@ -208,10 +233,16 @@ void programs_set_stack_top(struct programs *programs, pid_t tid, uint64_t top)
     set_hint(programs->bpf->maps.stack_tops, tid, top ? &top : NULL);
 }
 
+void programs_set_python(struct programs *programs, pid_t pid, const struct python_process *python)
+{
+    set_hint(programs->bpf->maps.python_processes, pid, python);
+}
+
 void programs_forget_thread(struct programs *programs, pid_t tid)
 {
     set_hint(programs->bpf->maps.stack_tops, tid, NULL);
     set_hint(programs->bpf->maps.open_calls, tid, NULL);
+    set_hint(programs->bpf->maps.python_walks, tid, NULL);
 }
 
 static int report_loss(struct programs *programs, loss_list *losses, pid_t pid, uint64_t so_far)

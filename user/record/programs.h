@@ -3,18 +3,19 @@
 
 #include "base/array.h"
 #include "base/util.h"
-#include "probe_event.h"
+#include "python_event.h"
 
 #include <sys/types.h>
 
 struct programs;
 
-struct programs *programs_load(uint64_t ring_size);
+struct programs *programs_load(uint64_t ring_size, bool with_sampler);
 void programs_free(struct programs *programs);
 
 int programs_ring_fd(const struct programs *programs);
 int programs_return_fd(const struct programs *programs);
 int programs_exit_fd(const struct programs *programs);
+int programs_sample_fd(const struct programs *programs);
 /*
  * Registers an entry probe, and gives the program to attach at `offset`. Equal twin keys mark
  * files that may be the same one. Any thread can call it.
@@ -27,6 +28,8 @@ void programs_set_bystander(struct programs *programs, pid_t pid, bool bystander
 void programs_forget_bystanders(struct programs *programs);
 /* A top of 0 has the kernel side guess again. */
 void programs_set_stack_top(struct programs *programs, pid_t tid, uint64_t top);
+/* NULL says that the process runs no Python. */
+void programs_set_python(struct programs *programs, pid_t pid, const struct python_process *python);
 void programs_forget_thread(struct programs *programs, pid_t tid);
 
 struct kernel_loss {

@@ -3,8 +3,10 @@
 #include "base/error.h"
 #include "record/coverage.h"
 #include "record/decode.h"
+#include "record/python_watch.h"
 #include "record/return_trial.h"
 #include "record/ring.h"
+#include "record/sampler.h"
 #include "record/uprobe.h"
 #include "target/targets.h"
 
@@ -25,7 +27,10 @@ struct session {
     struct coverage coverage;
     struct journal journal;
     struct stack_table stack_table;
+    struct python_frames python_frames;
+    struct sampler sampler;
     struct decoder decoder;
+    struct step_rule step_rule;
 
     bool attaching;
     uint64_t tasks_collected_at, losses_taken_at;
@@ -43,19 +48,36 @@ static int on_mapped(void *context, struct live_process *process, const struct m
         return 0;
     if (journal_write_mapping(&session->journal, process, mapping))
         return -1;
-    return coverage_require(&session->coverage, process, mapping->module, time);
+    python_watch_mapping(session->programs, process, mapping);
+    return coverage_require(&session->coverage, process, mapping, time);
 }
 
-static int on_ended(void *context, struct live_process *process, uint64_t time)
+static int on_ended(void *context, struct live_process *process, uint64_t time, bool by_exec)
 {
     struct session *session = context;
 
     session->last_process = NULL;
-    if (session->attaching && attacher_release_process(session->attacher, process->pid))
+    if (process->python)
+        programs_set_python(session->programs, process->pid, NULL);
+    /* Probes that are bound to a thread outlast its exec, and serve the next program. */
+    if (!by_exec && session->attaching && attacher_release_process(session->attacher, process->pid))
         return -1;
     if (!process->id)
         return 0;
     return journal_write(&session->journal, process, time, &(struct record){RECORD_PROCESS_END});
+}
+
+static int on_thread_exit(struct session *session, struct live_process *process,
+                          const struct task_event *event)
+{
+    programs_forget_thread(session->programs, event->tid);
+    if (python_frames_end_thread(&session->python_frames, process, event->tid, event->time))
+        return -1;
+    if (event->tid != process->live_thread || !session->attaching)
+        return 0;
+    /* Its probes have stopped firing for the other threads too. */
+    python_watch_deaths(session->programs, process, false);
+    return attacher_release_process(session->attacher, process->pid);
 }
 
 static int apply_task_event(struct session *session, const struct task_event *event)
@@ -64,9 +86,11 @@ static int apply_task_event(struct session *session, const struct task_event *ev
         programs_set_bystander(session->programs, event->pid, false);
         session->last_bystander = 0;
     }
-    if ((event->kind == TASK_EXEC || event->kind == TASK_THREAD_EXIT) &&
-        tracker_find(&session->tracker, event->pid))
+    struct live_process *process = tracker_find(&session->tracker, event->pid);
+    if (process && event->kind == TASK_EXEC)
         programs_forget_thread(session->programs, event->tid);
+    if (process && event->kind == TASK_THREAD_EXIT && on_thread_exit(session, process, event))
+        return -1;
     if (event->kind == TASK_EVENTS_LOST) {
         programs_forget_bystanders(session->programs);
         if (session->journal.start &&
@@ -101,7 +125,7 @@ static int handle_stranger(struct session *session, const struct probe_event *ev
 
     /* It has the HAL mapped under a name that did not give it away. */
     if (session->tracker.all_npus)
-        return catalogue[event->row].library == LIBRARY_HAL
+        return event->row < catalogue_size && catalogue[event->row].library == LIBRARY_HAL
                    ? tracker_adopt(&session->tracker, pid, event->time)
                    : 0;
     if (pid != session->last_bystander)
@@ -123,8 +147,11 @@ static int handle_event(void *context, const void *data)
             return -1;
         session->last_process = tracker_find(&session->tracker, pid);
     }
-    return session->last_process ? decode_event(&session->decoder, session->last_process, event)
-                                 : 0;
+    if (!session->last_process)
+        return 0;
+    if (event->row >= ROW_PYTHON_CODE)
+        return python_frames_handle(&session->python_frames, session->last_process, event);
+    return decode_event(&session->decoder, session->last_process, event);
 }
 
 static int write_losses(struct session *session, uint64_t since, uint64_t time)
@@ -180,7 +207,8 @@ static int open_kernel_side(struct session *session)
     const struct session_options *options = session->options;
     struct return_trial trial;
 
-    if (uprobe_check_support() || !(session->programs = programs_load(options->ring_size)))
+    if (uprobe_check_support() || !(session->programs = programs_load(
+                                        options->ring_size, options->settings.python_sample_ns)))
         return -1;
     int ring_fd = programs_ring_fd(session->programs);
     if (ring_map(&session->ring, ring_fd, options->ring_size))
@@ -197,6 +225,7 @@ static int open_kernel_side(struct session *session)
         .programs = session->programs,
         .return_probes_allowed = trial.safe && !options->no_return_probes,
         .stacks = options->settings.stacks,
+        .step_rule = &session->step_rule,
     });
     if (!session->attacher) {
         close(trial.probe_fd);
@@ -217,8 +246,10 @@ struct session *session_open(const struct session_options *options)
     }
     session->options = options;
     session->epoll_fd = -1;
-    session->decoder =
-        (struct decoder){&session->journal, &session->stack_table, &options->settings};
+    session->decoder = (struct decoder){&session->journal, &session->stack_table,
+                                        &session->python_frames, &options->settings};
+    python_frames_init(&session->python_frames, &session->stack_table,
+                       options->settings.python_sample_ns);
     session->tracker = (struct tracker){
         .all_npus = !options->roots.count,
         .full_command = options->full_command,
@@ -227,7 +258,8 @@ struct session *session_open(const struct session_options *options)
     tracker_init(&session->tracker);
 
     /* Task events are watched before /proc is read, so that nothing falls between the two. */
-    if (targets_check(&options->roots) || open_kernel_side(session) ||
+    if (step_rule_parse(&session->step_rule, options->settings.step_on) ||
+        targets_check(&options->roots) || open_kernel_side(session) ||
         targets_adopt(&session->tracker, &options->roots) ||
         (options->roots.count && !options->launched &&
          targets_check_libraries(&session->tracker, &options->roots)) ||
@@ -235,7 +267,9 @@ struct session *session_open(const struct session_options *options)
         session_free(session);
         return NULL;
     }
-    coverage_init(&session->coverage, session->attacher, &session->journal);
+    session->coverage = (struct coverage){session->attacher, &session->journal, &session->tracker,
+                                          session->programs};
+    coverage_init(&session->coverage);
     return session;
 }
 
@@ -250,11 +284,16 @@ static int attach_to_present_and_foreseen(struct session *session)
             if (mapping->module && on_mapped(session, *process, mapping, 0))
                 return -1;
 
+    const struct session_options *options = session->options;
+    struct foresight foresight = options->foresight;
     size_t mapped = tracker->modules.count;
-    if (targets_foresee(tracker, &session->options->foresight))
+    if (session->step_rule.kind == STEP_RULE_SYMBOL)
+        foresight.step_library = session->step_rule.library;
+    if (targets_foresee(tracker, &foresight))
         return -1;
     for (size_t i = mapped; i < tracker->modules.count; i++)
-        if (coverage_require(&session->coverage, NULL, tracker->modules.items[i], 0))
+        if (coverage_foresee(&session->coverage, tracker->modules.items[i],
+                             options->launched ? options->roots.items[0] : 0))
             return -1;
 
     while (session->coverage.unfinished_early) {
@@ -273,6 +312,10 @@ int session_start(struct session *session, struct sink sink)
     session->journal.sink = sink;
     if (attach_to_present_and_foreseen(session) || (options->roots.count && !options->launched &&
                                                     coverage_check_any_library(&session->coverage)))
+        return -1;
+    if (start.python_sample_ns &&
+        sampler_start(&session->sampler, programs_sample_fd(session->programs),
+                      start.python_sample_ns))
         return -1;
     start.wall_ns = clock_ns(CLOCK_REALTIME);
     session->journal.start = session->losses_taken_at = monotonic_ns();
@@ -306,7 +349,9 @@ void session_free(struct session *session)
 {
     if (!session)
         return;
+    sampler_stop(&session->sampler);
     attacher_free(session->attacher);
+    python_frames_free(&session->python_frames);
     stack_table_free(&session->stack_table);
     coverage_free(&session->coverage);
     tracker_free(&session->tracker);

@@ -30,8 +30,23 @@ int stack_table_start(struct stack_table *table, struct journal *journal, struct
 void stack_table_free(struct stack_table *table)
 {
     namer_free(&table->namer);
+    array_free(&table->frame_roles);
     map_clear(&table->stacks);
     map_clear(&table->anonymous_places);
+}
+
+uint32_t stack_table_new_frame(struct stack_table *table, enum frame_role role)
+{
+    return array_push(&table->frame_roles, (uint8_t)role) ? 0 : (uint32_t)table->frame_roles.count;
+}
+
+static enum frame_role role_of(const struct module *module, uint64_t address)
+{
+    if (!module || module->library != LIBRARY_PYTHON)
+        return FRAME_ORDINARY;
+    return address - module->interpreter.eval_start < module->interpreter.eval_size
+               ? FRAME_EVALUATOR
+               : FRAME_INTERPRETER;
 }
 
 static uint64_t place_key(uint64_t address, bool is_return_address)
@@ -50,10 +65,10 @@ static const struct code_place *place_in_module(struct stack_table *table, struc
         return place;
     if (module && journal_introduce_module(table->journal, module))
         return NULL;
-    place->frame = ++table->frame_count;
+    place->frame = stack_table_new_frame(table, role_of(module, address - is_return_address));
     struct record record = {.kind = RECORD_FRAME,
                             .frame = {place->frame, module ? module->id : 0, address}};
-    if (journal_write(table->journal, NULL, 0, &record))
+    if (!place->frame || journal_write(table->journal, NULL, 0, &record))
         return NULL;
     if (!module || !module->elf || module_was_overwritten(module))
         return place;
@@ -107,32 +122,44 @@ static int correct_stack_top(struct stack_table *table, struct live_process *pro
     return 0;
 }
 
-int stack_table_intern(struct stack_table *table, struct live_process *process,
-                       const struct probe_event *event, uint32_t *id)
+int stack_table_intern(struct stack_table *table, struct stack_record *stack)
 {
-    struct walk walk = {table, process};
-    struct unwound_stack unwound;
-
-    unwind_stack((const void *)(event + 1), event->flags & EVENT_FROM_CALLER, find_place, &walk,
-                 &unwound);
-    if (walk.failed || correct_stack_top(table, process, event, &unwound))
-        return -1;
-
-    XXH128_hash_t hash =
-        XXH3_128bits_withSeed(unwound.frames, unwound.depth * sizeof(uint32_t), unwound.cut);
+    XXH128_hash_t hash = XXH3_128bits_withSeed(stack->frames, stack->depth * sizeof(uint32_t),
+                                               pack_pair(stack->cut, stack->python));
     struct known_stack *known;
+
     while ((known = map_ensure(&table->stacks, hash.low64)) && known->id &&
            known->hash_high != hash.high64)
         hash.low64++;
     if (!known)
         return -1;
-    if (known->id) {
-        *id = known->id;
+    stack->id = known->id;
+    if (stack->id)
         return 0;
+    stack->id = ++table->stack_count;
+    *known = (struct known_stack){hash.high64, stack->id};
+    return journal_write(table->journal, NULL, 0, &(struct record){RECORD_STACK, .stack = *stack});
+}
+
+int stack_table_unwind(struct stack_table *table, struct live_process *process,
+                       const struct probe_event *event, const struct python_stack *python,
+                       uint32_t *id)
+{
+    uint32_t merged[UNWIND_MAX_DEPTH + PYTHON_MAX_FRAMES];
+    struct walk walk = {table, process};
+    struct unwound_stack native;
+
+    unwind_stack((const void *)(event + 1), event->flags & EVENT_FROM_CALLER, find_place, &walk,
+                 &native);
+    if (walk.failed || correct_stack_top(table, process, event, &native))
+        return -1;
+    struct stack_record stack = {0, native.cut, native.depth, native.frames, python->part};
+    if (python->depth) {
+        stack.frames = merged;
+        stack.depth =
+            merge_stacks(native.frames, native.depth, table->frame_roles.items, python, merged);
     }
-    *id = ++table->stack_count;
-    *known = (struct known_stack){hash.high64, *id};
-    struct record record = {.kind = RECORD_STACK,
-                            .stack = {*id, unwound.cut, unwound.depth, unwound.frames}};
-    return journal_write(table->journal, NULL, 0, &record);
+    int status = stack_table_intern(table, &stack);
+    *id = stack.id;
+    return status;
 }

@@ -3,6 +3,7 @@
 
 #include "record/namer.h"
 #include "record/programs.h"
+#include "stack/merge.h"
 
 struct stack_table {
     struct journal *journal;
@@ -10,12 +11,18 @@ struct stack_table {
     struct namer namer;
     struct map stacks;           /* by half of a 128-bit hash of the frames */
     struct map anonymous_places; /* struct code_place of generated code, by address */
-    uint32_t frame_count, stack_count;
+    ARRAY(uint8_t) frame_roles;  /* enum frame_role, by frame id less 1 */
+    uint32_t stack_count;
 };
 
 int stack_table_start(struct stack_table *table, struct journal *journal,
                       struct programs *programs);
 void stack_table_free(struct stack_table *table);
+/* Takes the next frame id. 0 when memory runs out. */
+uint32_t stack_table_new_frame(struct stack_table *table, enum frame_role role);
+/* Fills in the id of a stack. */
+int stack_table_intern(struct stack_table *table, struct stack_record *stack);
 /* For an event with EVENT_STACK. */
-int stack_table_intern(struct stack_table *table, struct live_process *process,
-                       const struct probe_event *event, uint32_t *id);
+int stack_table_unwind(struct stack_table *table, struct live_process *process,
+                       const struct probe_event *event, const struct python_stack *python,
+                       uint32_t *id);

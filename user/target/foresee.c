@@ -10,57 +10,75 @@
     "/usr/local/Ascend/driver/lib64/driver:/usr/local/Ascend/ascend-toolkit/latest/lib64:"         \
     "/usr/local/Ascend/cann/lib64"
 
-static int search_folder(module_list *modules, pid_t pid, const char *prefix, const char *folder)
+static int open_in_folder(module_list *modules, pid_t pid, const char *folder, const char *name)
 {
-    const char *base = *(*prefix ? prefix : folder) == '/' ? "root" : "cwd";
     char path[3 * PATH_MAX];
 
-    for (enum library_id id = 0; id < LIBRARY_OTHER; id++) {
-        for (const char *const *name = libraries[id].file_names; *name; name++) {
-            snprintf(path, sizeof(path), "/proc/%d/%s/%s%s/%s", pid, base, prefix, folder, *name);
-            int fd = libraries[id].per_process ? -1 : open_regular_file(AT_FDCWD, path);
-            if (fd >= 0 && !module_of_file(modules, pid, fd, id))
-                return -1;
-        }
-    }
-    return 0;
+    snprintf(path, sizeof(path), "/proc/%d/%s/%s/%s", pid, *folder == '/' ? "root" : "cwd", folder,
+             name);
+    int fd = open_regular_file(AT_FDCWD, path);
+    return fd < 0 || module_of_file(modules, pid, fd, library_by_file_name(text_base_name(name)))
+               ? 0
+               : -1;
 }
 
-static int search_folders(module_list *modules, pid_t pid, const char *list, const char *origin)
+static int search_folder(module_list *modules, const struct foresight *foresight,
+                         const char *folder)
+{
+    for (enum library_id id = 0; id < LIBRARY_OTHER; id++) {
+        if (libraries[id].per_process || libraries[id].finder == FIND_IMPORTED_METHODS)
+            continue;
+        for (const char *const *name = libraries[id].file_names; *name; name++)
+            if (open_in_folder(modules, foresight->pid, folder, *name))
+                return -1;
+    }
+    return foresight->step_library
+               ? open_in_folder(modules, foresight->pid, folder, foresight->step_library)
+               : 0;
+}
+
+static int search_folders(module_list *modules, const struct foresight *foresight, const char *list,
+                          const char *origin)
 {
     static const char *const origin_names[] = {"$ORIGIN", "${ORIGIN}"};
-    char folder[PATH_MAX];
+    char folder[PATH_MAX], expanded[2 * PATH_MAX];
 
     while (text_next_item(&list, ":", folder, sizeof(folder))) {
         size_t replaced = 0;
         for (size_t i = 0; i < COUNT_OF(origin_names); i++)
             if (!strncmp(folder, origin_names[i], strlen(origin_names[i])))
                 replaced = strlen(origin_names[i]);
-        if (search_folder(modules, pid, replaced ? origin : "", folder + replaced))
+        snprintf(expanded, sizeof(expanded), "%s%s", replaced ? origin : "", folder + replaced);
+        if (search_folder(modules, foresight, expanded))
             return -1;
     }
     return 0;
 }
 
-static int search_program(module_list *modules, pid_t pid, const char *program)
+static int search_program(module_list *modules, const struct foresight *foresight)
 {
     char path[PATH_MAX];
-    int fd = realpath(program, path) ? open_regular_file(AT_FDCWD, path) : -1;
+    int fd = realpath(foresight->program, path) ? open_regular_file(AT_FDCWD, path) : -1;
 
     if (fd < 0)
         return 0;
-    const struct module *module = module_of_file(modules, pid, fd, LIBRARY_OTHER);
+    const struct module *module = module_of_file(modules, foresight->pid, fd, LIBRARY_OTHER);
     if (!module)
         return -1;
     *strrchr(path, '/') = '\0';
-    return module->elf ? search_folders(modules, pid, elf_file_run_path(module->elf), path) : 0;
+    return module->elf ? search_folders(modules, foresight, elf_file_run_path(module->elf), path)
+                       : 0;
 }
 
 int foresee_libraries(module_list *modules, const struct foresight *foresight)
 {
-    if (foresight->program && search_program(modules, foresight->pid, foresight->program))
+    /* "/" is for a step library that is given by its path. */
+    const char *lists[] = {foresight->library_path, foresight->python_path, STANDARD_FOLDERS, "/"};
+
+    if (foresight->program && search_program(modules, foresight))
         return -1;
-    if (search_folders(modules, foresight->pid, foresight->library_path, ""))
-        return -1;
-    return search_folders(modules, foresight->pid, STANDARD_FOLDERS, "");
+    for (size_t i = 0; i < COUNT_OF(lists); i++)
+        if (search_folders(modules, foresight, lists[i], ""))
+            return -1;
+    return 0;
 }

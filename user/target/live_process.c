@@ -25,6 +25,7 @@ struct live_process *live_process_new(pid_t pid, pid_t parent, const char *comma
         .rank = -1,
         .live_thread = pid,
         .places = MAP_OF(struct code_place),
+        .code = CODE_TABLE,
         .threads = MAP_OF(struct thread_state),
     };
     return process;
@@ -37,6 +38,7 @@ void live_process_free(struct live_process *process)
     array_free(&process->mappings);
     map_clear(&process->places);
     map_clear(&process->threads);
+    code_table_free(&process->code);
     free(process->command);
     free(process);
 }
@@ -96,6 +98,15 @@ const struct mapping *live_process_mapping_at(const struct live_process *process
     if (index == process->mappings.count || process->mappings.items[index].region.start > address)
         return NULL;
     return &process->mappings.items[index];
+}
+
+const struct mapping *live_process_mapping_of(const struct live_process *process,
+                                              const struct module *module)
+{
+    array_for_each (mapping, &process->mappings)
+        if (mapping->module == module)
+            return mapping;
+    return NULL;
 }
 
 const char *live_process_constant_at(const struct live_process *process, uint64_t address,

@@ -1,6 +1,7 @@
 /* One program image of a running process, and the code that it has mapped. */
 #pragma once
 
+#include "python/code_table.h"
 #include "target/module.h"
 
 struct mapping {
@@ -26,6 +27,10 @@ struct live_process {
     uint32_t id;        /* in the capture; 0 until it is written there */
     struct map places;  /* struct code_place, by the process's address */
     struct map threads; /* struct thread_state, by thread id */
+
+    const struct module *python; /* its interpreter, if the stacks of that can be read */
+    struct python_process python_settings;
+    struct map code; /* a code table */
 };
 
 enum mstx_state {
@@ -36,6 +41,7 @@ enum mstx_state {
 
 struct thread_state {
     uint64_t stack_top_set_at;
+    uint32_t sampled_stack;
     enum mstx_state mstx;
     uint16_t first_mstx_row;
 };
@@ -46,6 +52,8 @@ void live_process_free(struct live_process *process);
 /* Adds a mapping in place of whatever it overlaps. */
 struct mapping *live_process_map(struct live_process *process, const struct code_region *region);
 const struct mapping *live_process_mapping_at(const struct live_process *process, uint64_t address);
+const struct mapping *live_process_mapping_of(const struct live_process *process,
+                                              const struct module *module);
 /* A string in a read-only part of a mapped file, with the bytes left in that part. Else NULL. */
 const char *live_process_constant_at(const struct live_process *process, uint64_t address,
                                      size_t *size);

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "stack/unwind.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <sys/auxv.h>
@@ -33,6 +34,7 @@ static int open_if_inode(const char *path, uint64_t inode)
 
     if (fd >= 0 && (fstat(fd, &status) || !same_inode(status.st_ino, inode))) {
         close(fd);
+        errno = ESTALE;
         return -1;
     }
     return fd;
@@ -113,8 +115,12 @@ static struct module *find_or_add(module_list *modules, pid_t tid, struct module
     module->path = strdup(path);
     module->places = MAP_OF(struct code_place);
     module->elf = module->fd >= 0 ? elf_file_open(module->fd) : NULL;
-    if (module->library == LIBRARY_OTHER && module->elf)
-        module->library = library_by_file_name(elf_file_soname(module->elf));
+    module->soname = module->elf ? elf_file_soname(module->elf) : NULL;
+    if (module->library == LIBRARY_OTHER)
+        module->library = library_by_file_name(module->soname);
+    if (module->library == LIBRARY_OTHER && module->elf &&
+        interpreter_identify(module->elf, &module->interpreter))
+        module->library = LIBRARY_PYTHON;
     if (!module->path || array_push(modules, module)) {
         module_free(module);
         fail_no_memory();
@@ -133,6 +139,7 @@ struct module *module_of_region(module_list *modules, pid_t tid, const struct co
     };
 
     if (description.fd < 0) {
+        description.open_errno = errno;
         array_for_each (known, modules)
             if (!strcmp((*known)->path, region->path) &&
                 (is_vdso || same_inode((*known)->status.st_ino, region->inode)))
@@ -160,6 +167,12 @@ void modules_free(module_list *modules)
     array_free(modules);
 }
 
+bool module_is_called(const struct module *module, const char *name)
+{
+    return file_name_matches(text_base_name(module->path), name) ||
+           file_name_matches(module->soname, name) || !strcmp(module->path, name);
+}
+
 bool module_was_overwritten(const struct module *module)
 {
     struct stat now;
@@ -170,7 +183,8 @@ bool module_was_overwritten(const struct module *module)
 uint64_t module_twin_key(const struct module *module)
 {
     const struct stat *status = &module->status;
-    int64_t facts[] = {status->st_size, status->st_mtim.tv_sec, status->st_mtim.tv_nsec};
+    int64_t facts[] = {(uint32_t)status->st_ino, status->st_size, status->st_mtim.tv_sec,
+                       status->st_mtim.tv_nsec};
 
     return XXH3_64bits(facts, sizeof(facts));
 }

@@ -4,17 +4,21 @@
 #include "base/map.h"
 #include "probe/catalogue.h"
 #include "probe/elf_file.h"
+#include "python/interpreter.h"
 #include "target/procfs.h"
 
 #include <sys/stat.h>
 
 struct module {
     /* These never change, so any thread can read them. */
-    int fd;      /* -1 if the file could not be opened */
+    int fd; /* -1 if the file could not be opened */
+    int open_errno;
     int root_fd; /* of the first process that mapped it, or -1 */
     char *path;
     struct stat status;
     enum library_id library;
+    struct interpreter interpreter; /* of LIBRARY_PYTHON */
+    const char *soname;             /* or NULL */
 
     /* These are the draining thread's. */
     struct elf_file *elf; /* NULL if it is not a readable ELF file */
@@ -30,6 +34,8 @@ struct module *module_of_region(module_list *modules, pid_t tid, const struct co
 struct module *module_of_file(module_list *modules, pid_t pid, int fd, enum library_id library);
 void modules_free(module_list *modules);
 
+/* By its file name, SONAME or path. */
+bool module_is_called(const struct module *module, const char *name);
 /* Whether the file has been written to since it was opened. */
 bool module_was_overwritten(const struct module *module);
 /* Equal for two modules that may be one file, seen through two overlay mounts. */

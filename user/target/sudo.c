@@ -46,19 +46,39 @@ static bool is_sudo(const struct process_status *status)
     return !fnmatch("sudo?(-rs|.ws)", status->name, FNM_EXTMATCH);
 }
 
-/* The nearest sudo above us, and the process that ran it. Either stays 0 if there is none. */
-static void find_ancestors(uid_t uid, pid_t *sudo, pid_t *invoker)
+/* Each is 0 if there is none. */
+struct ancestors {
+    pid_t sudo;       /* the nearest above us */
+    pid_t invoker;    /* the user's process that ran it */
+    pid_t root_shell; /* what it ran, unless that is us */
+};
+
+static struct ancestors find_ancestors(uid_t uid)
 {
+    struct ancestors found = {0};
     struct process_status status;
 
     for (pid_t pid = getppid(); pid > 0 && procfs_status(pid, &status); pid = status.parent) {
         if (is_sudo(&status)) {
-            *sudo = pid;
-        } else if (*sudo) {
-            *invoker = status.uid == uid ? pid : 0;
-            return;
+            found.sudo = pid;
+        } else if (found.sudo) {
+            found.invoker = status.uid == uid ? pid : 0;
+            break;
+        } else {
+            found.root_shell = pid;
         }
     }
+    return found.sudo ? found : (struct ancestors){0};
+}
+
+/* As after `sudo -s` and `conda activate`. The user then means the programs of that PATH. */
+static bool was_path_changed(pid_t root_shell, const char *path)
+{
+    char *first = root_shell ? procfs_variable(root_shell, "PATH") : NULL;
+    bool changed = first && strcmp(first, path);
+
+    free(first);
+    return changed;
 }
 
 /* sudo's own /proc entry still shows what it was started with. */
@@ -120,18 +140,20 @@ static int load_groups_of(struct user_context *user, pid_t invoker)
 
 static int load_from_sudo(struct user_context *user)
 {
-    pid_t sudo = 0, invoker = 0;
+    struct ancestors ancestors = find_ancestors(user->caller.uid);
+    const char *path = getenv("PATH");
 
-    find_ancestors(user->caller.uid, &sudo, &invoker);
     for (char **entry = environ; *entry; entry++)
         if (fnmatch(SET_BY_SUDO, *entry, FNM_EXTMATCH) && offer_variable(user, "", *entry))
             return -1;
-    if (sudo ? offer_environment_of(user, sudo) : offer_account(user))
+    if (path && was_path_changed(ancestors.root_shell, path) && offer_variable(user, "PATH=", path))
         return -1;
-    const char *path = getenv("PATH");
+    if (ancestors.sudo ? offer_environment_of(user, ancestors.sudo) : offer_account(user))
+        return -1;
     if (path && offer_variable(user, "PATH=", path))
         return -1;
-    return invoker ? load_groups_of(user, invoker) : load_groups_by_name(user, getenv("SUDO_USER"));
+    return ancestors.invoker ? load_groups_of(user, ancestors.invoker)
+                             : load_groups_by_name(user, getenv("SUDO_USER"));
 }
 
 int user_context_load(struct user_context *user)

@@ -46,7 +46,7 @@ int targets_adopt(struct tracker *tracker, const pid_list *roots)
 int targets_check_libraries(const struct tracker *tracker, const pid_list *roots)
 {
     array_for_each (module, &tracker->modules)
-        if ((*module)->library != LIBRARY_OTHER)
+        if (library_is_traced((*module)->library))
             return 0;
 
     pid_t pid = roots->items[0];
@@ -68,10 +68,12 @@ int targets_foresee(struct tracker *tracker, const struct foresight *given)
     map_for_each (process, &tracker->processes) {
         pid_t thread = (*process)->live_thread;
         char *library_path = procfs_variable(thread, "LD_LIBRARY_PATH");
-        int status =
-            foresee_libraries(&tracker->modules, &(struct foresight){thread, library_path});
+        char *python_path = procfs_variable(thread, "PYTHONPATH");
+        int status = foresee_libraries(&tracker->modules,
+                                       &(struct foresight){thread, library_path, python_path});
 
         free(library_path);
+        free(python_path);
         if (status)
             return -1;
     }

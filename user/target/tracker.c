@@ -37,7 +37,7 @@ struct live_process *tracker_find(const struct tracker *tracker, pid_t pid)
     return process && process->traced ? process : NULL;
 }
 
-static int end_process(struct tracker *tracker, pid_t pid, uint64_t time)
+static int end_process(struct tracker *tracker, pid_t pid, uint64_t time, bool by_exec)
 {
     struct live_process *process = find_known(tracker, pid);
     int status = 0;
@@ -46,7 +46,7 @@ static int end_process(struct tracker *tracker, pid_t pid, uint64_t time)
         return 0;
     if (process->traced) {
         tracker->traced_count--;
-        status = tracker->listener.ended(tracker->listener.context, process, time);
+        status = tracker->listener.ended(tracker->listener.context, process, time, by_exec);
     }
     map_remove(&tracker->processes, (uint64_t)pid);
     live_process_free(process);
@@ -60,7 +60,7 @@ static struct live_process *begin_process(struct tracker *tracker, pid_t pid, pi
 
     if (!process)
         return NULL;
-    if (end_process(tracker, pid, time) ||
+    if (end_process(tracker, pid, time, false) ||
         !(slot = map_ensure(&tracker->processes, (uint64_t)pid))) {
         live_process_free(process);
         return NULL;
@@ -176,7 +176,7 @@ static int apply_fork(struct tracker *tracker, const struct task_event *event)
     const struct live_process *parent = find_known(tracker, event->parent);
 
     if (!parent || event->pid == getpid())
-        return end_process(tracker, event->pid, event->time);
+        return end_process(tracker, event->pid, event->time, false);
     struct live_process *child =
         begin_process(tracker, event->pid, parent->pid, parent->command, event->time);
     if (!child)
@@ -199,8 +199,11 @@ static int apply_exec(struct tracker *tracker, const struct task_event *event)
 
     if (!old && !tracker->all_npus)
         return 0;
+    pid_t parent = old ? old->parent : 0;
+    if (end_process(tracker, event->pid, event->time, true))
+        return -1;
     struct live_process *process =
-        begin_process(tracker, event->pid, old ? old->parent : 0, event->text, event->time);
+        begin_process(tracker, event->pid, parent, event->text, event->time);
     if (!process)
         return -1;
     return tracker->all_npus ? 0 : start_tracing(tracker, process, event->time);
@@ -301,8 +304,8 @@ int tracker_end_exited(struct tracker *tracker)
         if (!status && (*process)->times_seen_gone >= SIGHTINGS_TO_BE_GONE)
             status = array_push(&gone, (*process)->pid);
     for (size_t i = 0; !status && i < gone.count; i++)
-        status =
-            end_process(tracker, gone.items[i], find_known(tracker, gone.items[i])->last_exit_time);
+        status = end_process(tracker, gone.items[i],
+                             find_known(tracker, gone.items[i])->last_exit_time, false);
     array_free(&gone);
     return status;
 }

@@ -8,8 +8,8 @@ struct tracker_listener {
     /* A traced process has had this file mapped since `time`, or its live thread has changed. */
     int (*mapped)(void *context, struct live_process *process, const struct mapping *mapping,
                   uint64_t time);
-    /* By exit or exec. The process is freed afterwards. */
-    int (*ended)(void *context, struct live_process *process, uint64_t time);
+    /* The process is freed afterwards. */
+    int (*ended)(void *context, struct live_process *process, uint64_t time, bool by_exec);
     void *context;
 };
 

@@ -13,5 +13,8 @@ struct pt_regs {
 #define REGS_LINK(state) ((state)->regs[30])
 #define REGS_RESULT(state) ((state)->regs[0])
 
+/* Where glibc keeps a thread's id, from its pthread_t. */
+#define PTHREAD_TID_OFFSET 208
+
 /* A call leaves nothing on the stack. */
 #define RETURN_ADDRESS_SIZE 0

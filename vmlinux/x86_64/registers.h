@@ -14,5 +14,8 @@ struct pt_regs {
 #define REGS_LINK(regs) 0
 #define REGS_RESULT(regs) ((regs)->ax)
 
+/* Where glibc keeps a thread's id, from its pthread_t. */
+#define PTHREAD_TID_OFFSET 720
+
 /* What a call leaves on the stack. */
 #define RETURN_ADDRESS_SIZE 8

@@ -1,0 +1,28 @@
+#include "record/python_watch.h"
+
+void python_watch_mapping(struct programs *programs, struct live_process *process,
+                          const struct mapping *mapping)
+{
+    const struct interpreter *interpreter = &mapping->module->interpreter;
+
+    if (process->python || !interpreter->layout)
+        return;
+    uint64_t namespace = procfs_namespace(process->live_thread, "pid");
+    process->python = mapping->module;
+    process->python_settings = (struct python_process){
+        .runtime = mapping->bias + interpreter->runtime,
+        .code_type = mapping->bias + interpreter->code_type,
+        .pid_namespace_inode = namespace == INITIAL_PID_NAMESPACE ? 0 : namespace,
+        .layout = *interpreter->layout,
+    };
+    python_watch_deaths(programs, process, false);
+}
+
+void python_watch_deaths(struct programs *programs, struct live_process *process, bool watched)
+{
+    if (!process->python)
+        return;
+    process->python_settings.epoch = monotonic_ns();
+    process->python_settings.deaths_watched = watched;
+    programs_set_python(programs, process->pid, &process->python_settings);
+}
