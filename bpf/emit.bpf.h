@@ -82,8 +82,7 @@ static __always_inline bool emit_object_in_class(const struct probe_event *event
     if (!record)
         return false;
     *record = *event;
-    /* Hides the caller's comparison from the compiler, so that the verifier sees this one. */
-    asm volatile("" : "+r"(size));
+    FORGET(size);
     if (size > capacity)
         size = capacity;
     bool unread = !size || bpf_probe_read_user(record + 1, size, (void *)event->args[0]);

@@ -145,6 +145,7 @@ __noinline int read_next_frame(__u32 tid)
     /* A position of -1 is a frame that has not started. */
     position = position >> 31 ? 0 : position < FRAME_NO_POSITION ? position : FRAME_NO_POSITION;
     __u64 frame = FRAME_PACK(code, position) | from_c;
+    FORGET(count);
     walk->frames[count % PYTHON_MAX_FRAMES] = frame;
     walk->event.args[0] = count + 1;
     walk->hash = mix(walk->hash, frame);

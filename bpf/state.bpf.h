@@ -13,6 +13,9 @@
 /* Verifiers differ in which loops over memory they can follow. All can follow straight code. */
 #define UNROLLED _Pragma("unroll")
 
+/* Makes the compiler forget what it knows of a value, so that the next bound on it stays. */
+#define FORGET(value) asm volatile("" : "+r"(value))
+
 #define MAX_THREADS 32768
 #define MAX_PROCESSES 8192
 
