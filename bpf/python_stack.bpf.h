@@ -7,7 +7,8 @@
 
 #include "python_state.bpf.h"
 
-#define MAX_PYTHON_THREADS 1024
+/* The verifier follows every turn of a loop. Two nested ones give a thousand turns for sixty. */
+#define TURNS 33
 #define THREAD_STATE_PREVIOUS 0
 #define THREAD_STATE_NEXT 8
 /* From this value on, a frame's owner is the C stack: it only marks a call from C. */
@@ -59,6 +60,14 @@ __noinline int try_next_thread_state(__u32 tid)
     return 1;
 }
 
+__noinline int try_more_thread_states(__u32 tid)
+{
+    for (int i = 0; i < TURNS; i++)
+        if (!try_next_thread_state(tid))
+            return 0;
+    return 1;
+}
+
 static __noinline bool send_code_part(struct python_walk *walk, __u64 code,
                                       enum python_code_part part, __u8 offset)
 {
@@ -82,7 +91,7 @@ static __noinline bool send_code_part(struct python_walk *walk, __u64 code,
  * The object can be freed before the recorder looks, so its names are copied now. Its address
  * can then be reused, and so can those of its names: only a version or a watched death is proof.
  */
-static __noinline bool send_code_if_new(struct python_walk *walk, __u64 code)
+static __always_inline bool send_code_if_new(struct python_walk *walk, __u64 code)
 {
     const struct python_layout *layout = &walk->process.layout;
     struct code_key key = {walk->event.pid, code};
@@ -152,6 +161,14 @@ __noinline int read_next_frame(__u32 tid)
     return 1;
 }
 
+__noinline int read_more_frames(__u32 tid)
+{
+    for (int i = 0; i < TURNS; i++)
+        if (!read_next_frame(tid))
+            return 0;
+    return 1;
+}
+
 static __always_inline bool find_first_frame(struct python_walk *walk, __u32 tid)
 {
     const struct python_process *process = &walk->process;
@@ -170,8 +187,8 @@ static __always_inline bool find_first_frame(struct python_walk *walk, __u32 tid
         return true;
 
     walk->thread_state = read_word(walk->head);
-    for (int i = 0; i < MAX_PYTHON_THREADS; i++)
-        if (!try_next_thread_state(tid))
+    for (int i = 0; i < TURNS; i++)
+        if (!try_more_thread_states(tid))
             return true;
     return false;
 }
@@ -180,8 +197,8 @@ static __always_inline bool walk_and_send(struct python_walk *walk, __u32 tid, b
 {
     if (!find_first_frame(walk, tid))
         return false;
-    /* Each frame can come with one that marks a call from C. */
-    for (int i = 0; i <= 2 * PYTHON_MAX_FRAMES && read_next_frame(tid); i++)
+    _Static_assert(TURNS * TURNS > 2 * PYTHON_MAX_FRAMES, "each can come with a mark of a C call");
+    for (int i = 0; i < TURNS && read_more_frames(tid); i++)
         continue;
 
     __u64 count = walk->event.args[0];
