@@ -216,6 +216,7 @@ int on_fork(struct bpf_raw_tracepoint_args *context)
     return 0;
 }
 
+/* The recorder would hear of it too late: the new program may be in a call by then. */
 SEC("raw_tracepoint/sched_process_exec")
 int on_exec(void *context)
 {
@@ -223,7 +224,11 @@ int on_exec(void *context)
     __u32 pid, tid;
 
     bpf_map_delete_elem(&python_children, &task);
-    if (read_ids(pid_namespace_inode, &pid, &tid))
-        bpf_map_delete_elem(&python_processes, &pid);
+    if (!read_ids(pid_namespace_inode, &pid, &tid))
+        return 0;
+    bpf_map_delete_elem(&python_processes, &pid);
+    bpf_map_delete_elem(&python_walks, &tid);
+    bpf_map_delete_elem(&open_calls, &tid);
+    bpf_map_delete_elem(&stack_tops, &tid);
     return 0;
 }

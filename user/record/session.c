@@ -70,7 +70,9 @@ static int on_ended(void *context, struct live_process *process, uint64_t time, 
 static int on_thread_exit(struct session *session, struct live_process *process,
                           const struct task_event *event)
 {
-    programs_forget_thread(session->programs, event->tid);
+    /* The main thread's id can pass at once to a thread that has called exec. */
+    if (event->tid != event->pid)
+        programs_forget_thread(session->programs, event->tid);
     if (python_frames_end_thread(&session->python_frames, process, event->tid, event->time))
         return -1;
     if (event->tid != process->live_thread || !session->attaching)
@@ -87,8 +89,6 @@ static int apply_task_event(struct session *session, const struct task_event *ev
         session->last_bystander = 0;
     }
     struct live_process *process = tracker_find(&session->tracker, event->pid);
-    if (process && event->kind == TASK_EXEC)
-        programs_forget_thread(session->programs, event->tid);
     if (process && event->kind == TASK_THREAD_EXIT && on_thread_exit(session, process, event))
         return -1;
     if (event->kind == TASK_EVENTS_LOST) {
