@@ -1,7 +1,12 @@
-"""Colour and the status line are for terminals only."""
+"""Colour, the status line and the progress bar are for terminals only."""
 
 import re
+import time
 
+import pytest
+
+from harness import build
+from harness.child import poll
 from harness.terminal import COLOUR, CTRL_C, Terminal
 
 
@@ -33,3 +38,20 @@ def test_a_pipe_gets_neither(lab):
 
     assert "hold_blocks" in tracer.child.stdout.whole()
     assert not re.search(r"[\x1b\r]", tracer.child.stdout.whole() + tracer.child.stderr.whole())
+
+
+@pytest.mark.host_only
+def test_a_long_export_shows_its_progress(lab):
+    tracer, job = lab.launch(flags=["--format", "none"])
+    job.do("churn 300000 1000")
+    job.exit()
+    recorded, exported = tracer.finish().folder, lab.path / "exported"
+    export = lab.start(
+        build.PROGRAM, "export", recorded, "--format=csv,trace", "-o", exported, terminal=Terminal()
+    )
+    poll((exported / "dump").exists, "the export to begin")
+    with export.paused():
+        time.sleep(1)  # makes it long on any machine
+
+    assert export.wait() == 0
+    assert re.search(r"\r[^\r\n]*\d%", export.stderr.whole())
