@@ -78,3 +78,5 @@ STANDINS := $(ACL_LIBRARIES) $(patsubst %,$(STANDIN)/hal/%/libascend_hal.so,plai
 
 .PHONY: standins
 standins: $(STANDINS)
+
+include tests/standin/python/rules.mk
