@@ -43,3 +43,5 @@ $(WORKLOAD_DIR)/stripped_job: $(WORKLOAD_DIR)/job $(WORKLOAD_DIR)/stripped_job.d
 
 .PHONY: workloads
 workloads: standins $(addprefix $(WORKLOAD_DIR)/,train job stripped_job late_loader)
+
+include $(wildcard tests/workloads/*/rules.mk)
