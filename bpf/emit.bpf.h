@@ -35,10 +35,11 @@ static __always_inline void submit(void *record, __u64 size)
     bpf_ringbuf_submit(record, wake_flag(end - size - BPF_RINGBUF_HDR_SZ, size));
 }
 
-/* Stacks get half of the ring. The rest is kept for events, so that the books stay exact. */
+/* Stacks get three quarters of the ring. The rest is kept for events, so that the books stay exact.
+ */
 static __always_inline bool stacks_have_room(__u64 size)
 {
-    return bpf_ringbuf_query(&events, BPF_RB_AVAIL_DATA) + size <= ring_size / 2;
+    return bpf_ringbuf_query(&events, BPF_RB_AVAIL_DATA) + size <= ring_size / 4 * 3;
 }
 
 /* For a record that is a stack, and already built. */
@@ -144,18 +145,19 @@ static __always_inline bool emit_in_class(const struct probe_event *event,
     if (!record)
         return false;
 
-    bpf_probe_read_kernel(&record->stack, sizeof(*stack), stack);
     record->event = *event;
     record->event.flags |= EVENT_STACK;
-    __u64 size = record->stack.size, start = record->stack.start;
-    if (capacity <= CHUNK) {
-        if (size <= capacity)
-            bpf_probe_read_user(record->bytes, size, (void *)start);
-    } else {
-        /* A read is all or nothing: page by page, an untouched page spoils only itself. */
+    record->stack = *stack;
+    __u64 size = stack->size;
+    FORGET(size);
+    if (size > capacity || bpf_probe_read_user(record->bytes, size, (void *)stack->start)) {
+        /* A read is all or nothing. Page by page, an untouched page spoils only itself. */
+        __u64 start = stack->start & ~(CHUNK - 1), end = stack->start + size;
+        record->stack.start = start;
+        record->stack.size = capacity > CHUNK ? end - start : 0;
         UNROLLED
-        for (__u64 offset = 0; offset < capacity; offset += CHUNK)
-            if (offset < size)
+        for (__u64 offset = 0; capacity > CHUNK && offset < capacity; offset += CHUNK)
+            if (start + offset < end)
                 bpf_probe_read_user(record->bytes + offset, CHUNK, (void *)(start + offset));
     }
     submit(record, sizeof(*record) + capacity);
@@ -168,7 +170,8 @@ static __always_inline bool emit_in_class(const struct probe_event *event,
 
 static __noinline bool emit_sized(const struct probe_event *event, const struct probe_stack *stack)
 {
-    __u64 size = stack->size;
+    /* A copy of more than a page can have a hole, and then it starts on a page boundary. */
+    __u64 size = stack->size + (stack->size > CHUNK ? stack->start & (CHUNK - 1) : 0);
 
     TRY_CLASS(512);
     TRY_CLASS(1024);
@@ -192,7 +195,7 @@ static __always_inline int emit_with_stack(const struct probe_event *event,
     __u64 sp = stack->sp, top = find_stack_top(event->tid, sp);
 
     stack->top = top;
-    stack->start = top && top - sp <= CHUNK ? sp : sp & ~(CHUNK - 1);
-    stack->size = top ? top - stack->start : PROBE_MAX_STACK;
+    stack->start = sp;
+    stack->size = (top ?: (sp & ~(CHUNK - 1)) + PROBE_MAX_STACK) - sp;
     return emit_sized(event, stack) ? 0 : emit_plain(event);
 }

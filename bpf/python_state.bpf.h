@@ -36,6 +36,8 @@ static const struct python_walk no_walk = {};
 
 static __always_inline const struct python_process *find_python(__u32 pid)
 {
+    if (!any_python)
+        return NULL;
     const struct python_process *process = bpf_map_lookup_elem(&python_processes, &pid);
     __u64 task = process ? 0 : bpf_get_current_task();
 

@@ -25,18 +25,22 @@ const volatile __u64 ring_size = 0;
 const volatile __u64 pid_namespace_device = 0, pid_namespace_inode = 0;
 
 bool recording = false;
+/* Until the recorder sets these, their maps are empty and need no look-up. */
+bool any_bystander = false, any_python = false;
 /* The sum of `losses`, and of the losses that it could not hold. */
 __u64 total_lost = 0;
 
 struct open_call {
     __u64 caller_sp; /* 0 in a free slot */
-    __u64 return_address, probe_pc, time;
+    __u64 return_address, probe_pc;
+    __u64 serial; /* 0 in a free slot too */
     __u64 args[PROBE_ARGS];
     __u16 row, actions;
 };
 
 struct thread_calls {
     struct open_call slots[PROBE_OPEN_CALLS];
+    __u64 count;
 };
 
 struct twin_key {

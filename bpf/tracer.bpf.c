@@ -13,7 +13,7 @@ char LICENSE[] SEC("license") = "Dual BSD/GPL";
 static __always_inline bool identify(struct probe_event *event)
 {
     return recording && read_ids(pid_namespace_inode, &event->pid, &event->tid) &&
-           !bpf_map_lookup_elem(&bystanders, &event->pid);
+           !(any_bystander && bpf_map_lookup_elem(&bystanders, &event->pid));
 }
 
 /* Two overlay mounts of one file give it two attachments, and both fire. The first one wins. */
@@ -50,7 +50,7 @@ static __always_inline struct open_call *choose_slot(struct thread_calls *calls,
     for (int i = 0; i < PROBE_OPEN_CALLS; i++) {
         if (calls->slots[i].caller_sp == caller_sp)
             return &calls->slots[i];
-        if (calls->slots[i].time < oldest->time)
+        if (calls->slots[i].serial < oldest->serial)
             oldest = &calls->slots[i];
     }
     return oldest;
@@ -78,7 +78,7 @@ static __noinline int await_result(struct pt_regs *regs, const struct probe_even
     if (RETURN_ADDRESS_SIZE)
         call->return_address = read_word(caller_sp - RETURN_ADDRESS_SIZE);
     call->probe_pc = REGS_PC(regs);
-    call->time = event->time;
+    call->serial = ++calls->count;
     __builtin_memcpy(call->args, event->args, sizeof(call->args));
     call->row = spec->row;
     call->actions = spec->actions;
@@ -98,10 +98,9 @@ int on_entry(struct pt_regs *regs)
         (spec->actions & PROBE_TWIN && !owns_instruction(event.pid, spec->row, REGS_PC(regs), key)))
         return 0;
 
-    event.time = bpf_ktime_get_ns();
     event.row = spec->row;
     UNROLLED
-    for (int i = 0; i < PROBE_ARGS; i++)
+    for (int i = 0; i < PROBE_ARGS && i < spec->arg_count; i++)
         bpf_probe_read_kernel(&event.args[i], 8, (__u64 *)regs + spec->arg_registers[i]);
 
     __u16 actions = spec->actions;
@@ -111,6 +110,7 @@ int on_entry(struct pt_regs *regs)
         bpf_map_delete_elem(&sent_code, &(struct code_key){event.pid, event.args[0]});
     if (!(actions & PROBE_EMIT_ENTRY))
         return 0;
+    event.time = bpf_ktime_get_ns();
     if (actions & PROBE_NO_END)
         event.flags |= EVENT_NO_END;
     if (actions & PROBE_PYTHON_STACK && send_python_stack(event.pid, event.tid, ROW_PYTHON_STACK))
@@ -143,7 +143,7 @@ static __always_inline int finish_call(struct pt_regs *regs, __u64 caller_sp)
     struct open_call *call = choose_slot(calls, caller_sp);
     if (call->caller_sp != caller_sp)
         return 0;
-    call->caller_sp = call->time = 0;
+    call->caller_sp = call->serial = 0;
 
     __u16 actions = call->actions;
     event.status = (__u32)REGS_RESULT(regs);

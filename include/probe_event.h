@@ -38,7 +38,8 @@ enum probe_action {
 struct probe_spec {
     __u16 row; /* in the catalogue */
     __u16 actions;
-    __u32 frame_size;               /* from the stack pointer at the probe to the caller's */
+    __u32 frame_size; /* from the stack pointer at the probe to the caller's */
+    __u8 arg_count;
     __u8 arg_registers[PROBE_ARGS]; /* indexes into struct pt_regs */
 };
 

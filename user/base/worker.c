@@ -20,7 +20,6 @@ static void *serve(void *argument)
         pthread_mutex_lock(&worker->lock);
         STAILQ_REMOVE_HEAD(&worker->waiting, link);
         STAILQ_INSERT_TAIL(&worker->finished, job, link);
-        pthread_cond_broadcast(&worker->changed);
     }
     pthread_mutex_unlock(&worker->lock);
     return NULL;
@@ -59,14 +58,6 @@ struct job *worker_collect(struct worker *worker)
         STAILQ_REMOVE_HEAD(&worker->finished, link);
     pthread_mutex_unlock(&worker->lock);
     return job;
-}
-
-void worker_wait_until_idle(struct worker *worker)
-{
-    pthread_mutex_lock(&worker->lock);
-    while (!STAILQ_EMPTY(&worker->waiting))
-        pthread_cond_wait(&worker->changed, &worker->lock);
-    pthread_mutex_unlock(&worker->lock);
 }
 
 void worker_stop(struct worker *worker)

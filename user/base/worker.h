@@ -24,6 +24,5 @@ int worker_start(struct worker *worker, void (*run)(struct job *, void *), void 
 void worker_submit(struct worker *worker, struct job *job);
 /* The oldest finished job, or NULL. */
 struct job *worker_collect(struct worker *worker);
-void worker_wait_until_idle(struct worker *worker);
 /* Runs the jobs that are waiting and ends the thread. They can still be collected. */
 void worker_stop(struct worker *worker);

@@ -5,6 +5,7 @@
 #include "record/uprobe.h"
 
 #include <errno.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -45,10 +46,14 @@ struct queue {
     struct map modules; /* struct probed_module, by the module's address; the worker's own */
 };
 
+/* Most of a close is a wait for the kernel's grace periods, and several can share one. */
+#define CLOSER_COUNT 4
+
 struct attacher {
     struct attacher_options options;
     struct queue queues[QUEUE_COUNT];
-    struct worker closer;
+    struct worker closers[CLOSER_COUNT];
+    atomic_uint closings;
 };
 
 struct order {
@@ -80,7 +85,7 @@ void attacher_close_later(struct attacher *attacher, int fd)
         return;
     }
     closing->fd = fd;
-    worker_submit(&attacher->closer, &closing->job);
+    worker_submit(&attacher->closers[attacher->closings++ % CLOSER_COUNT], &closing->job);
 }
 
 static void close_all(struct attacher *attacher, fd_list *fds)
@@ -116,6 +121,7 @@ static int add_requests(const struct attacher *attacher, const struct module *mo
         .row = (uint16_t)(probe->row - catalogue),
         .actions = call_shape_of(probe->row)->actions | more_actions,
         .frame_size = plan->frame_size,
+        .arg_count = call_shape_of(probe->row)->argument_count,
     };
 
     if (array_reserve(requests, requests->count + plan->exit_count + 2))
@@ -333,8 +339,9 @@ bool attacher_collect(struct attacher *attacher, struct attachment *outcome)
 {
     struct job *job;
 
-    while ((job = worker_collect(&attacher->closer)))
-        free(job);
+    for (size_t i = 0; i < CLOSER_COUNT; i++)
+        while ((job = worker_collect(&attacher->closers[i])))
+            free(job);
     for (size_t i = 0; i < QUEUE_COUNT; i++) {
         while ((job = worker_collect(&attacher->queues[i].worker))) {
             struct order order = *(struct order *)job;
@@ -356,7 +363,9 @@ struct attacher *attacher_start(const struct attacher_options *options)
         return NULL;
     }
     attacher->options = *options;
-    int status = worker_start(&attacher->closer, run_closing, NULL);
+    int status = 0;
+    for (size_t i = 0; !status && i < CLOSER_COUNT; i++)
+        status = worker_start(&attacher->closers[i], run_closing, NULL);
     for (size_t i = 0; !status && i < QUEUE_COUNT; i++) {
         struct queue *queue = &attacher->queues[i];
         queue->attacher = attacher;
@@ -389,7 +398,8 @@ void attacher_free(struct attacher *attacher)
     if (!attacher)
         return;
     attacher_stop(attacher);
-    worker_stop(&attacher->closer);
+    for (size_t i = 0; i < CLOSER_COUNT; i++)
+        worker_stop(&attacher->closers[i]);
     while (attacher_collect(attacher, &unwanted))
         continue;
     for (size_t i = 0; i < QUEUE_COUNT; i++) {

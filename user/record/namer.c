@@ -3,6 +3,11 @@
 #include "base/error.h"
 #include "stack/symbolizer.h"
 
+#include <sys/resource.h>
+
+/* Names can wait. The job and the ring cannot. */
+#define NAMER_NICENESS 15
+
 struct naming {
     struct job job;
     const struct module *module;
@@ -41,6 +46,8 @@ static void run_naming(struct job *job, void *context)
     const struct module *module = naming->module;
     struct symbolizer **symbolizer = map_find(symbolizers, (uintptr_t)module);
 
+    if (!symbolizers->count)
+        setpriority(PRIO_PROCESS, 0, NAMER_NICENESS); /* on Linux, of this thread alone */
     if (!symbolizer && (symbolizer = map_ensure(symbolizers, (uintptr_t)module)))
         *symbolizer = symbolizer_open(module->fd, module->root_fd, module->path);
     if (symbolizer && *symbolizer && !module_was_overwritten(module))

@@ -219,6 +219,8 @@ static void set_hint(const struct bpf_map *map, pid_t key, const void *value)
 
 void programs_set_bystander(struct programs *programs, pid_t pid, bool bystander)
 {
+    if (bystander)
+        programs->bpf->bss->any_bystander = true;
     set_hint(programs->bpf->maps.bystanders, pid, bystander ? &bystander : NULL);
 }
 
@@ -235,6 +237,7 @@ void programs_set_stack_top(struct programs *programs, pid_t tid, uint64_t top)
 
 void programs_set_python(struct programs *programs, pid_t pid, const struct python_process *python)
 {
+    programs->bpf->bss->any_python = true;
     set_hint(programs->bpf->maps.python_processes, pid, python);
 }
 

@@ -296,6 +296,11 @@ static int attach_to_present_and_foreseen(struct session *session)
                              options->launched ? options->roots.items[0] : 0))
             return -1;
 
+    /* Reading PyTorch's unwind tables at its first event would stall the ring for too long. */
+    for (size_t i = 0; options->settings.stacks && i < mapped; i++)
+        if (tracker->modules.items[i]->elf && tracker->modules.items[i]->library != LIBRARY_OTHER)
+            elf_file_cfi(tracker->modules.items[i]->elf);
+
     while (session->coverage.unfinished_early) {
         wait_for_news(session, 1);
         if (catch_up(session, monotonic_ns()) || coverage_collect(&session->coverage))
