@@ -11,7 +11,6 @@ import random
 import shutil
 import statistics
 import tempfile
-import time
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -20,8 +19,6 @@ from variants import DEPTH, Bpftrace, Floor, Msleaks, Untraced
 HALS = {"plain": "Plain HAL", "protected": "Branch-protected HAL"}
 TARGET_RATIO = 2
 WARM_UP_ROUNDS = 3
-# Lets one variant's reader finish before the next is timed.
-PAUSE_SECONDS = 0.01
 ROW = "  {:22}{:>26}{:>24}{:>9}{:>14}"
 
 
@@ -39,7 +36,7 @@ def take_turns(variants, rounds, pairs):
     for _ in range(WARM_UP_ROUNDS + rounds):
         for variant in random.sample(variants, len(variants)):
             costs[variant].append(variant.run(pairs) / pairs / 1000)
-            time.sleep(PAUSE_SECONDS)
+            variant.wait_until_idle()
     return {variant: values[WARM_UP_ROUNDS:] for variant, values in costs.items()}
 
 

@@ -10,6 +10,8 @@ from typing import NamedTuple
 
 DEPTH = 30
 TIMEOUT = 120
+# Longer than either tracer's own timer, so that a backlog is sure to show as work.
+IDLE_SECONDS = 0.11
 
 
 class Kept(NamedTuple):
@@ -19,6 +21,7 @@ class Kept(NamedTuple):
 
 class Untraced:
     name = "untraced"
+    has_reader = False
 
     def __init__(self, build, hal, folder):
         self.build, self.folder = build, folder
@@ -61,6 +64,19 @@ class Untraced:
         self.pairs += pairs
         return int(self.loop.stdout.readline())
 
+    def wait_until_idle(self):
+        """A reader that is still catching up would slow down whichever variant comes next."""
+
+        def seconds_worked():
+            threads = Path(f"/proc/{self.tracer.pid}/task").glob("*/schedstat")
+            return sum(int(thread.read_text().split()[0]) for thread in threads) / 1e9
+
+        while self.has_reader:
+            before = seconds_worked()
+            time.sleep(IDLE_SECONDS)
+            if seconds_worked() - before < IDLE_SECONDS / 50:
+                return
+
     def stop(self):
         if self.tracer:
             self.tracer.send_signal(signal.SIGINT)
@@ -79,6 +95,7 @@ class Floor(Untraced):
 
 class Msleaks(Untraced):
     name = "msleaks-bpf"
+    has_reader = True
 
     def command(self):
         options = ["-p", str(self.loop.pid), "--format", "none", "-o", self.folder / "results"]
@@ -96,6 +113,7 @@ class Msleaks(Untraced):
 
 class Bpftrace(Untraced):
     name = "bpftrace"
+    has_reader = True
 
     def command(self):
         script = Path(__file__).with_name("trace.bt").read_text().replace(":HAL:", f":{self.hal}:")

@@ -141,6 +141,15 @@ int stack_table_intern(struct stack_table *table, struct stack_record *stack)
     return journal_write(table->journal, NULL, 0, &(struct record){RECORD_STACK, .stack = *stack});
 }
 
+/* Another CPU wrote the copy, and the walk would otherwise wait for its cache lines one by one. */
+static void prefetch(const struct probe_stack *stack)
+{
+    const size_t line = 64, most = 16384;
+
+    for (size_t at = 0; at < MIN(stack->size, most); at += line)
+        __builtin_prefetch((const char *)(stack + 1) + at);
+}
+
 int stack_table_unwind(struct stack_table *table, struct live_process *process,
                        const struct probe_event *event, const struct python_stack *python,
                        uint32_t *id)
@@ -149,6 +158,7 @@ int stack_table_unwind(struct stack_table *table, struct live_process *process,
     struct walk walk = {table, process};
     struct unwound_stack native;
 
+    prefetch((const void *)(event + 1));
     unwind_stack((const void *)(event + 1), event->flags & EVENT_FROM_CALLER, find_place, &walk,
                  &native);
     if (walk.failed || correct_stack_top(table, process, event, &native))
