@@ -16,7 +16,7 @@ $(PROGRAM): private LDFLAGS += -static -s
 $(PROGRAM): private LIBS += -llzma -lbz2
 endif
 
-.PHONY: dist
+.PHONY: dist test-release
 
 $(BUILD)/dist/msleaks-bpf-$(VERSION)-linux-%.tar.gz: FORCE
 	+@$(call cross_make,$*,all)
@@ -25,3 +25,6 @@ $(BUILD)/dist/msleaks-bpf-$(VERSION)-linux-%.tar.gz: FORCE
 
 dist: $(ARCHES:%=$(BUILD)/dist/msleaks-bpf-$(VERSION)-linux-%.tar.gz)
 	@cd $(BUILD)/dist && sha256sum $(^F) > SHA256SUMS && cat SHA256SUMS
+
+test-release: dist $(BUILD)/workloads/train
+	+@scripts/check-release.sh $(BUILD)

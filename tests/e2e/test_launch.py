@@ -91,3 +91,26 @@ def test_arguments_are_not_stored(lab):
 
     assert any("job" in text for text in commands)
     assert not any("hunter2" in text for text in commands)
+
+
+def test_a_request_for_a_checkpoint_reaches_the_command_and_the_recording_goes_on(lab):
+    script = (
+        'trap "echo checkpoint" USR1; echo ready; until read -r _; do :; done; "$0" "keep 4096"'
+    )
+    tracer = lab.tracer("--", "sh", "-c", script, lab.workload("job"), libraries=lab.libraries)
+    tracer.child.stdout.expect("ready")
+    tracer.child.signal(signal.SIGUSR1)
+    tracer.child.stdout.expect("checkpoint")
+    tracer.child.type("\n")
+    job = tracer.launched_job()
+
+    assert tracer.finish().site_holding(4096)["pid"] == job.pid
+    assert tracer.child.stdout.whole().count("checkpoint") == 1
+
+
+def test_a_library_path_that_the_command_sets_for_itself_is_foreseen(lab):
+    tracer = lab.tracer("--", "env", f"LD_LIBRARY_PATH={lab.libraries}", lab.workload("train"))
+    summary = tracer.finish().summary
+
+    assert summary["gaps"] == []
+    assert summary["steps"]["count"] == 20

@@ -106,3 +106,22 @@ def test_real_sudo_gives_the_command_the_users_groups_and_library_path(lab):
     job.exit()
     tracer.finish().assert_books_equal(job.counts)
     assert_private_to_nobody(folder)
+
+
+@pytest.mark.host_only
+def test_a_path_chosen_in_a_root_shell_is_the_commands(lab):
+    rules = lab.path / "sudoers"
+    rules.write_text("Defaults env_reset\nnobody ALL=(root) NOPASSWD: ALL\n")
+    rules.chmod(0o440)
+    activated = lab.folder("activated")
+    (activated / "true").write_text("#!/bin/sh\necho from the activated environment\n")
+    (activated / "true").chmod(0o755)
+    prefix = (
+        *after_mount("--bind", rules, "/etc/sudoers"),
+        *("setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups"),
+        *("sudo", "-n", "sh", "-c", f'PATH={activated}:$PATH; "$@"; exit $?', "sh"),
+    )
+    tracer = lab.tracer("--", "true", prefix=prefix)
+    tracer.finish()
+
+    assert tracer.child.stdout.whole() == "from the activated environment\n"

@@ -25,7 +25,9 @@ def command(leg, image, initramfs, disk=None):
     board, console = BOARDS[leg.arch]
     # With -no-reboot, these make QEMU exit on a panic or an oops instead of hanging.
     parameters = f"console={console} quiet panic=-1 oops=panic"
-    words = [program(leg.arch), "-machine", board, "-cpu", leg.cpu, "-accel", "tcg"]
+    words = [program(leg.arch), "-machine", board, "-cpu", leg.cpu]
+    # With a thread per CPU, x86-64 kernels trip over their own code patching in QEMU 7.2.
+    words += ["-accel", "tcg,thread=single" if leg.arch.machine == "x86_64" else "tcg"]
     words += ["-smp", "2", "-m", f"{MEMORY_BYTES >> 20}M", "-nodefaults", "-no-reboot"]
     words += ["-display", "none", "-nic", "none", "-serial", "stdio"]
     words += ["-kernel", str(image), "-initrd", str(initramfs), "-append", parameters]

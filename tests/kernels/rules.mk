@@ -1,13 +1,14 @@
 # The suite on emulated kernels. LEGS narrows it; `tests/kernels/run.py --list` names them.
 LEGS ?= $(shell tests/kernels/run.py --list)
 LEG_ARCHES = $(foreach arch,$(ARCHES),$(if $(findstring $(arch),$(LEGS)),$(arch)))
+KERNEL_JOBS ?= 1
 KERNEL_RESULTS := $(BUILD)/kernel-results
 
 .PHONY: test-kernels
 
 test-kernels: $(PROGRAM)
 	+@$(foreach arch,$(LEG_ARCHES),$(call cross_make,$(arch),guest-files) &&) true
-	@tests/kernels/run.py $(addprefix --leg ,$(LEGS)) --collect $(KERNEL_RESULTS) \
+	@tests/kernels/run.py $(addprefix --leg ,$(LEGS)) --jobs $(KERNEL_JOBS) --collect $(KERNEL_RESULTS) \
 		--share tests --share '$(BUILD)/{arch}/guest' -- \
 		tests/kernels/suite.sh '$(BUILD)/{arch}/guest' $(PYTEST_FLAGS)
 	@$(PYTHON) -B tests/kernels/compare_legs.py $(PROGRAM) $(addprefix $(KERNEL_RESULTS)/,$(LEGS))

@@ -33,13 +33,15 @@ static void print_rows(const struct library_check *library, row_printer print)
         array_for_each (probe, &library->found)
             if (probe->row == row)
                 print(row, probe, !printed++);
-        if (printed == before && row->library == library->library)
+        if (printed == before && row->library == library->library && row != catalogue_step_row())
             print(row, NULL, !printed++);
     }
 }
 
 static const char *found_in(const struct found_probe *probe)
 {
+    if (libraries[probe->row->library].finder != FIND_SYMBOLS)
+        return "method_table";
     return probe->function.exported ? "dynsym" : "symtab";
 }
 

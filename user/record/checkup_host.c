@@ -48,7 +48,8 @@ static int check_privileges(struct checkup *checkup)
     bool reaches_others = has_capability(CAP_SYS_PTRACE) &&
                           (has_capability(CAP_DAC_READ_SEARCH) || has_capability(CAP_DAC_OVERRIDE));
 
-    if (!has_capability(CAP_SYS_ADMIN))
+    /* Some kernels take the narrower two. The checks that follow show whether this one does. */
+    if (!has_capability(CAP_SYS_ADMIN) && !(has_capability(CAP_BPF) && has_capability(CAP_PERFMON)))
         return checkup_add(checkup, "privileges", CHECK_FAILED,
                            "uid %u lacks CAP_SYS_ADMIN; run with sudo", geteuid());
     if (!reaches_others)
