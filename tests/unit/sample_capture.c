@@ -79,15 +79,31 @@ uint32_t sample_frame(struct sample *sample, uint32_t module, uint64_t address,
     return id;
 }
 
+uint32_t sample_python_frame(struct sample *sample, const char *function, const char *file,
+                             uint32_t line)
+{
+    define(sample, (struct record){RECORD_PYTHON_FRAME, .python_frame = {++sample->frame_count,
+                                                                         function, file, line, 1}});
+    return sample->frame_count;
+}
+
+static uint32_t define_stack(struct sample *sample, struct stack_record stack)
+{
+    stack.id = ++sample->stack_count;
+    while (stack.frames[stack.depth])
+        stack.depth++;
+    define(sample, (struct record){RECORD_STACK, .stack = stack});
+    return stack.id;
+}
+
 uint32_t sample_stack(struct sample *sample, bool cut, const uint32_t *frames)
 {
-    uint32_t depth = 0;
+    return define_stack(sample, (struct stack_record){.cut = cut, .frames = frames});
+}
 
-    while (frames[depth])
-        depth++;
-    define(sample,
-           (struct record){RECORD_STACK, .stack = {++sample->stack_count, cut, depth, frames}});
-    return sample->stack_count;
+uint32_t sample_python_stack(struct sample *sample, enum python_part part, const uint32_t *frames)
+{
+    return define_stack(sample, (struct stack_record){.frames = frames, .python = part});
 }
 
 void sample_alloc(struct sample *sample, int32_t device, uint64_t address, uint64_t size,
@@ -120,6 +136,22 @@ void sample_range_end(struct sample *sample)
     sample_push(sample, (struct record){RECORD_RANGE_END});
 }
 
+void sample_label_start(struct sample *sample, const char *label, uint32_t stack)
+{
+    sample_push(sample, (struct record){RECORD_RANGE_START,
+                                        .mark = {label, false, MARK_RECORD_FUNCTION, stack}});
+}
+
+void sample_label_end(struct sample *sample)
+{
+    sample_push(sample, (struct record){RECORD_RANGE_END, .mark.source = MARK_RECORD_FUNCTION});
+}
+
+void sample_python_sample(struct sample *sample, uint32_t stack)
+{
+    sample_push(sample, (struct record){RECORD_PYTHON_SAMPLE, .sampled_stack = stack});
+}
+
 void sample_end(struct sample *sample)
 {
     sample->process = sample->tid = 0;
@@ -128,9 +160,18 @@ void sample_end(struct sample *sample)
 
 const struct summary *sample_summary(struct sample *sample, const struct filter *filter)
 {
+    struct summary_options options = {.step_on = NULL};
+
+    if (filter)
+        options.filter = *filter;
+    return sample_summary_with(sample, options);
+}
+
+const struct summary *sample_summary_with(struct sample *sample, struct summary_options options)
+{
     assert_int_equal(capture_writer_flush(sample->writer), 0);
     summary_free(sample->summary);
-    sample->summary = summary_build("sample.mslk", sample->fd, filter, NULL);
+    sample->summary = summary_build("sample.mslk", sample->fd, &options, NULL);
     assert_non_null(sample->summary);
     return sample->summary;
 }

@@ -42,6 +42,11 @@ uint32_t sample_frame(struct sample *sample, uint32_t module, uint64_t address,
 /* The frames end with 0. */
 uint32_t sample_stack(struct sample *sample, bool cut, const uint32_t *frames);
 
+/* Its function starts on line 1. */
+uint32_t sample_python_frame(struct sample *sample, const char *function, const char *file,
+                             uint32_t line);
+uint32_t sample_python_stack(struct sample *sample, enum python_part part, const uint32_t *frames);
+
 /* These three are calls to the HAL. */
 void sample_alloc(struct sample *sample, int32_t device, uint64_t address, uint64_t size,
                   uint32_t stack);
@@ -49,10 +54,15 @@ void sample_free(struct sample *sample, uint64_t address);
 void sample_free_failed(struct sample *sample, uint64_t address);
 void sample_range_start(struct sample *sample, const char *message);
 void sample_range_end(struct sample *sample);
+/* PyTorch's record_function. */
+void sample_label_start(struct sample *sample, const char *label, uint32_t stack);
+void sample_label_end(struct sample *sample);
+void sample_python_sample(struct sample *sample, uint32_t stack);
 void sample_end(struct sample *sample);
 
 /* Summarizes what was pushed so far. The sample keeps the summary until the next call. */
 const struct summary *sample_summary(struct sample *sample, const struct filter *filter);
+const struct summary *sample_summary_with(struct sample *sample, struct summary_options options);
 
 /* A xorshift generator, so that a seed means the same everywhere. */
 uint64_t sample_random(uint64_t *seed);

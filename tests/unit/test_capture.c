@@ -25,8 +25,10 @@ static const struct start_record start = {
     true,
     20,
     30,
+    "mstx:a label",
+    5000000,
 };
-static const uint32_t frames[] = {2, 1, 2};
+static const uint32_t frames[] = {2, 3, 1};
 
 static const struct record every_kind[] = {
     {RECORD_START, .start = &start},
@@ -36,7 +38,13 @@ static const struct record every_kind[] = {
     {RECORD_MAPPING, 3, 1, .mapping = {1, 0x7f0000001000, 0x7f0000002000, 0x7f0000000000}},
     {RECORD_FRAME, 4, .frame = {1, 1, 0x1234}},
     {RECORD_FRAME, 4, .frame = {2, 0, UINT64_MAX}},
-    {RECORD_STACK, 5, .stack = {1, true, 3, frames}},
+    {RECORD_PYTHON_FRAME, 5, .python_frame = {3, "Model.forward", "train.py", 88, 80}},
+    {RECORD_PYTHON_FRAME, 5, .python_frame = {4}},
+    {RECORD_STACK, 5, .stack = {1, true, 3, frames, PYTHON_CUT}},
+    {RECORD_PYTHON_SAMPLE, 5, 1, 43, .sampled_stack = 1},
+    {RECORD_RANGE_START, 5, 1, 43, .mark = {"a label", false, MARK_RECORD_FUNCTION, 1}},
+    {RECORD_RANGE_END, 5, 1, 43, .mark.source = MARK_RECORD_FUNCTION},
+    {RECORD_STEP_CALL, 5, 1, 43},
     {RECORD_RANGE_START, 6, 1, 43, .mark = {"step start"}},
     {RECORD_ALLOC, 7, 1, 43,
      .memory = {LAYER_HAL, 2, UINT64_MAX, 4096, 1, false, 0, PAGE_GIANT, 1, 255}},
@@ -70,6 +78,7 @@ static void assert_same_start(const struct start_record *actual,
 {
     SAME(wall_ns), SAME(stamp), SAME(stacks), SAME(c_depth), SAME(python_depth);
     SAME_TEXT(host), SAME_TEXT(kernel), SAME_TEXT(architecture), SAME_TEXT(tool_version);
+    SAME_TEXT(step_on), SAME(python_sample_ns);
     SAME(devices.restricted), SAME(devices.host);
     assert_memory_equal(actual->devices.numbered, expected->devices.numbered, MAX_DEVICES / 8);
 }
@@ -98,8 +107,15 @@ static void assert_same_record(const struct record *actual, const struct record 
         SAME(symbol.frame), SAME_TEXT(symbol.function), SAME_TEXT(symbol.file);
         SAME(symbol.line), SAME(symbol.inlined), SAME(symbol.offset);
         break;
+    case RECORD_PYTHON_FRAME:
+        SAME(python_frame.id), SAME_TEXT(python_frame.function), SAME_TEXT(python_frame.file);
+        SAME(python_frame.line), SAME(python_frame.first_line);
+        break;
+    case RECORD_PYTHON_SAMPLE:
+        SAME(sampled_stack);
+        break;
     case RECORD_STACK:
-        SAME(stack.id), SAME(stack.cut), SAME(stack.depth);
+        SAME(stack.id), SAME(stack.cut), SAME(stack.depth), SAME(stack.python);
         assert_memory_equal(actual->stack.frames, frames, sizeof(frames));
         break;
     case RECORD_ALLOC ... RECORD_FREE_FAILED:
@@ -109,7 +125,8 @@ static void assert_same_record(const struct record *actual, const struct record 
         break;
     case RECORD_MARK:
     case RECORD_RANGE_START:
-        SAME_TEXT(mark.message), SAME(mark.unreadable);
+    case RECORD_RANGE_END:
+        SAME_TEXT(mark.message), SAME(mark.unreadable), SAME(mark.source), SAME(mark.stack);
         break;
     case RECORD_LAUNCH:
         SAME(launch.handle), SAME(launch.stream), SAME(launch.blocks), SAME_TEXT(launch.name);
@@ -278,7 +295,10 @@ static void invalid_records_in_a_sound_chunk_are_refused(void **state)
         size_t size;
         uint8_t bytes[16];
     } cases[] = {
-        {"unknown kind", 2, {23, 0}},
+        {"unknown kind", 2, {26, 0}},
+        {"unknown Python status", 5, {9, 0, 0, 0, 5}},
+        {"unknown source of marks", 3, {16, 0, 2}},
+        {"id that is not defined", 3, {24, 0, 1}},
         {"process that is not defined", 6, {0x4c, 0, 1, 1, 0, 0}},
         {"unknown layer", 4, {12, 0, 7, 0}},
         {"device out of range", 6, {10, 0, 0, 0, 0x82, 0x08}},
@@ -309,7 +329,7 @@ static void a_chunk_cannot_unpack_past_the_limit(void **state)
 
 static void write_all_outputs(const struct summary *summary, const struct folder *folder)
 {
-    struct export_request request = {summary, folder, SAMPLE_STAMP, 10};
+    struct export_request request = {summary, folder, SAMPLE_STAMP, 10, 10};
     struct export_written written = {0};
     FILE *sink = fopen("/dev/null", "w");
 

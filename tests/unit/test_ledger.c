@@ -117,12 +117,17 @@ static void filters_choose_by_pid_rank_and_layer(void **state)
     assert_int_equal(summary->books.count, 0);
 }
 
-static void assert_step(const struct book *book, size_t index, struct step_row expected)
+struct expected_row {
+    uint32_t step;
+    uint64_t allocated, not_freed_in_step, never_freed;
+};
+
+static void assert_step(const struct book *book, size_t index, struct expected_row expected)
 {
-    const struct step_row *row = &book->steps.items[index];
+    const struct step_row *row = &book->steps.rows.items[index];
 
     assert_int_equal(row->step, expected.step);
-    assert_int_equal(row->allocated, expected.allocated);
+    assert_int_equal(row->turnover.allocated, expected.allocated);
     assert_int_equal(row->not_freed_in_step, expected.not_freed_in_step);
     assert_int_equal(row->never_freed, expected.never_freed);
 }
@@ -152,8 +157,8 @@ static void a_step_ends_only_with_its_own_range(void **state)
 
     const struct summary *summary = sample_summary(sample, NULL);
     assert_int_equal(summary->step_count, 1);
-    assert_int_equal(summary->books.items[0]->steps.count, 1);
-    assert_step(summary->books.items[0], 0, (struct step_row){1, 111, 110, 100});
+    assert_int_equal(summary->books.items[0]->steps.rows.count, 1);
+    assert_step(summary->books.items[0], 0, (struct expected_row){1, 111, 110, 100});
 }
 
 static void a_new_step_closes_one_left_open(void **state)
@@ -174,8 +179,8 @@ static void a_new_step_closes_one_left_open(void **state)
     sample_alloc(sample, 0, 4, 10, 0);
 
     const struct summary *summary = sample_summary(sample, NULL);
-    assert_step(summary->books.items[0], 0, (struct step_row){1, 3, 3, 2});
-    assert_step(summary->books.items[0], 1, (struct step_row){2, 20, 20, 20});
+    assert_step(summary->books.items[0], 0, (struct expected_row){1, 3, 3, 2});
+    assert_step(summary->books.items[0], 1, (struct expected_row){2, 20, 20, 20});
     assert_int_equal(summary->sites.items[0].site->live_steps, 2);
 }
 

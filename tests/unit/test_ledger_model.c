@@ -17,7 +17,7 @@ struct model_block {
 
 struct model_book {
     uint64_t allocations, frees, inconsistencies, peak, at_peak[STACKS];
-    uint64_t allocated_in[CALLS], live_after[CALLS]; /* by step */
+    uint64_t allocated_in[CALLS], live_after[CALLS], freed_in[CALLS]; /* by step */
 };
 
 struct model {
@@ -47,6 +47,7 @@ static void allocate(struct sample *sample, struct model *model, uint64_t addres
     struct model_block *block = &model->blocks[address];
 
     model->books[block->device].inconsistencies += block->size > 0;
+    model->books[block->device].freed_in[model->open_step] += block->size;
     block->size = 1 + sample_random(seed) % 1000;
     block->device = (int32_t)(sample_random(seed) % DEVICES);
     block->stack = sample_random(seed) % STACKS;
@@ -69,6 +70,7 @@ static void release(struct sample *sample, struct model *model, uint64_t address
 
     sample_free(sample, address);
     model->books[block->device].frees += block->size > 0;
+    model->books[block->device].freed_in[model->open_step] += block->size;
     model->unmatched += !block->size;
     block->size = 0;
 }
@@ -143,10 +145,11 @@ static void check_book(const struct book *book, const struct model *model)
     array_for_each (site, &book->sites)
         check_site(*site, model);
     for (uint32_t step = 1; step <= model->steps; step++)
-        rows += expected->allocated_in[step] > 0;
-    assert_int_equal(book->steps.count, rows);
-    array_for_each (row, &book->steps) {
-        assert_int_equal(row->allocated, expected->allocated_in[row->step]);
+        rows += expected->allocated_in[step] || expected->freed_in[step];
+    assert_int_equal(book->steps.rows.count, rows);
+    array_for_each (row, &book->steps.rows) {
+        assert_int_equal(row->turnover.allocated, expected->allocated_in[row->step]);
+        assert_int_equal(row->turnover.freed, expected->freed_in[row->step]);
         assert_int_equal(row->not_freed_in_step, expected->live_after[row->step]);
         assert_int_equal(row->never_freed, live_bytes(model, book->device, ANY, row->step));
     }
@@ -156,7 +159,7 @@ static void check_process(const struct process *process, const struct model *mod
 {
     uint64_t unmatched = 0, failed = 0;
 
-    assert_int_equal(process->steps.count, model->steps);
+    assert_int_equal(steps_count(&process->steps), model->steps);
     assert_int_equal(process->books.count, DEVICES + 1);
     array_for_each (book, &process->books) {
         unmatched += (*book)->unmatched_frees;

@@ -228,16 +228,18 @@ static void the_summary_follows_the_contract(void **state)
     assert_member(document, "steps", JSON({"source": "mstx", "count": 2}));
     assert_member(document, "processes", JSON([{
         "pid": 41, "process": 1, "command": "python train.py", "rank": 0, "attached_late": false,
-        "steps": 2, "launches": 0}]));
+        "steps": 2, "step_source": "mstx", "window_ns": null, "launches": 0}]));
     assert_member(document, "books", JSON([{
         "pid": 41, "process": 1, "device": 0, "layer": "hal", "allocations": 4, "frees": 2,
         "failed": 0, "unmatched_frees": 0, "inconsistencies": 0, "live_blocks": 2,
         "live_bytes": 8388608, "peak_bytes": 9437184, "reserved_bytes": null,
-        "bytes_before_attach": null, "steps": [
-            {"step": 1, "allocated_bytes": 5242880, "not_freed_in_step_bytes": 4194304,
-             "never_freed_bytes": 4194304},
-            {"step": 2, "allocated_bytes": 5242880, "not_freed_in_step_bytes": 4194304,
-             "never_freed_bytes": 4194304}]}]));
+        "bytes_before_attach": null, "step_source": "mstx", "window_ns": null, "steps": [
+            {"step": 1, "last_step": 1, "start_ns": 2000, "allocated_bytes": 5242880,
+             "freed_bytes": 1048576, "retained_bytes": 4194304, "peak_bytes": 5242880,
+             "not_freed_in_step_bytes": 4194304, "never_freed_bytes": 4194304},
+            {"step": 2, "last_step": 2, "start_ns": 7000, "allocated_bytes": 5242880,
+             "freed_bytes": 1048576, "retained_bytes": 4194304, "peak_bytes": 9437184,
+             "not_freed_in_step_bytes": 4194304, "never_freed_bytes": 4194304}]}]));
     /* clang-format on */
 
     const cJSON *sites = cJSON_GetObjectItem(document, "sites"),

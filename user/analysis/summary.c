@@ -1,152 +1,21 @@
 #include "analysis/summary.h"
 
+#include "analysis/passes.h"
 #include "base/error.h"
-#include "base/text.h"
+#include "base/units.h"
 #include "capture/reader.h"
 
-#include <endian.h>
+#include <stdio.h>
 #include <xxhash.h>
 
-static int keep_start(struct start_record *kept, const struct start_record *start)
+uint64_t summary_site_id(const struct summary *summary, const struct site *site)
 {
-    const char *texts[] = {start->host, start->kernel, start->architecture, start->tool_version,
-                           start->step_on};
-    char *copies[COUNT_OF(texts)];
-    int result = 0;
+    const struct stack *stack = dictionary_stack(&summary->dictionary, site->stack);
+    const char *layer = layer_name(site->book->layer);
+    uint64_t id = XXH3_64bits(layer, strlen(layer));
 
-    for (size_t i = 0; i < COUNT_OF(texts); i++)
-        result |= keep_text(&copies[i], texts[i]);
-    *kept = *start;
-    kept->host = copies[0];
-    kept->kernel = copies[1];
-    kept->architecture = copies[2];
-    kept->tool_version = copies[3];
-    kept->step_on = copies[4];
-    return result;
-}
-
-static int keep_notice(struct summary *summary, const char *notice)
-{
-    return array_push(&summary->notices, NULL) ?: keep_text(array_last(&summary->notices), notice);
-}
-
-static int keep_loss(struct summary *summary, const struct record *record)
-{
-    struct loss loss = {
-        .process = record->process ? ledger_process(summary->ledger, record->process) : NULL,
-        .events = record->loss.events,
-        .from = record->loss.since,
-        .to = record->time,
-    };
-
-    return !loss.process || loss.process->visible ? array_push(&summary->losses, loss) : 0;
-}
-
-static int keep_gap(struct summary *summary, const struct record *record)
-{
-    struct gap gap = {record->gap.pid, record->gap.module, record->gap.since, record->time};
-
-    return array_push(&summary->gaps, gap);
-}
-
-static int on_first_pass(void *context, const struct record *record)
-{
-    struct summary *summary = context;
-
-    summary->duration_ns = record->time;
-    if (ledger_push(summary->ledger, record))
-        return -1;
-    switch (record->kind) {
-    case RECORD_START:
-        return keep_start(&summary->start, record->start);
-    case RECORD_END:
-        summary->finished = true;
-        return 0;
-    case RECORD_LOSS:
-        return keep_loss(summary, record);
-    case RECORD_GAP:
-        return keep_gap(summary, record);
-    case RECORD_NOTICE:
-        return keep_notice(summary, record->notice);
-    default:
-        return dictionary_push(&summary->dictionary, record);
-    }
-}
-
-static int read_first_pass(struct summary *summary, struct progress *progress)
-{
-    struct sink sink = {on_first_pass, summary};
-
-    summary->ledger = ledger_new(&(struct ledger_options){.filter = &summary->filter});
-    if (!summary->ledger ||
-        capture_read(summary->path, summary->fd, &summary->length, &sink, progress))
-        return -1;
-    return ledger_finish(summary->ledger);
-}
-
-static int push_to_ledger(void *ledger, const struct record *record)
-{
-    return ledger_push(ledger, record);
-}
-
-/* Feeds a new ledger the records of the first pass, without the frees that failed. */
-static struct ledger *read_again(const struct summary *summary, const struct observer *observer,
-                                 struct progress *progress)
-{
-    struct ledger_options options = {&summary->filter, &summary->failed_frees, observer};
-    struct ledger *ledger = ledger_new(&options);
-    struct sink sink = {push_to_ledger, ledger};
-    uint64_t length = summary->length;
-
-    if (!ledger)
-        return NULL;
-    int result = capture_read(summary->path, summary->fd, &length, &sink, progress);
-    if (!result && length != summary->length)
-        result = fail("%s changed while it was being read; try again on a copy", summary->path);
-    if (result || ledger_finish(ledger)) {
-        ledger_free(ledger);
-        return NULL;
-    }
-    return ledger;
-}
-
-/* A free that fails has hidden its block for a moment, and a peak may have fallen in it. */
-static int correct_for_failed_frees(struct summary *summary, struct progress *progress)
-{
-    array_for_each (position, &ledger_failed_frees(summary->ledger)->sorted)
-        if (array_push(&summary->failed_frees.sorted, *position))
-            return -1;
-    if (!summary->failed_frees.sorted.count)
-        return 0;
-
-    struct ledger *exact = read_again(summary, NULL, progress);
-    if (!exact)
-        return -1;
-    array_for_each (loss, &summary->losses)
-        if (loss->process)
-            loss->process = ledger_process(exact, loss->process->id);
-    ledger_free(summary->ledger);
-    summary->ledger = exact;
-    return 0;
-}
-
-static uint64_t hash_text(const char *text, uint64_t seed)
-{
-    return XXH3_64bits_withSeed(text, strlen(text), seed);
-}
-
-static uint64_t site_id(const struct dictionary *dictionary, const struct site *site)
-{
-    const struct stack *stack = dictionary_stack(dictionary, site->stack);
-    uint64_t id = hash_text(layer_name(site->book->layer), 0);
-
-    for (uint32_t i = 0; i < stack->depth; i++) {
-        const struct frame *frame = dictionary_frame(dictionary, stack->frames[i]);
-        uint64_t address = htole64(frame->address);
-
-        id = hash_text(frame->module_path ? text_base_name(frame->module_path) : "", id);
-        id = XXH3_64bits_withSeed(&address, sizeof(address), id);
-    }
+    for (uint32_t i = 0; i < stack->depth; i++)
+        id = frame_hash(dictionary_frame(&summary->dictionary, stack->frames[i]), id);
     return id;
 }
 
@@ -174,17 +43,31 @@ static int compare_sites(const void *left, const void *right)
 static int list_book(struct summary *summary, const struct book *book)
 {
     array_for_each (site, &book->sites) {
-        struct listed_site listed = {*site, site_id(&summary->dictionary, *site)};
+        struct listed_site listed = {*site, summary_site_id(summary, *site)};
+        bool in_chosen_steps = (*site)->allocations || (*site)->failed;
 
-        if (array_push(&summary->sites, listed))
+        if (in_chosen_steps && array_push(&summary->sites, listed))
             return -1;
     }
     return array_push(&summary->books, book);
 }
 
+/* A data loader's inferred steps should not outnumber those of the training that it feeds. */
+static void count_steps(struct summary *summary, const struct steps *steps)
+{
+    enum step_source source = steps->plan->source;
+
+    if (source > summary->step_source) {
+        summary->step_source = source;
+        summary->step_count = 0;
+    }
+    if (source == summary->step_source)
+        summary->step_count = MAX(summary->step_count, steps_count(steps));
+}
+
 static int list_process(struct summary *summary, const struct process *process)
 {
-    summary->step_count = MAX(summary->step_count, process->steps.count);
+    count_steps(summary, &process->steps);
     array_for_each (book, &process->books)
         if ((*book)->visible && list_book(summary, *book))
             return -1;
@@ -193,7 +76,7 @@ static int list_process(struct summary *summary, const struct process *process)
 
 static bool covers_pid(const struct summary *summary, uint32_t pid)
 {
-    if (filter_has_process(&summary->filter, pid, -1))
+    if (filter_has_process(&summary->options.filter, pid, -1))
         return true;
     array_for_each (process, &summary->processes)
         if ((*process)->pid == pid)
@@ -211,6 +94,19 @@ static void filter_gaps(struct summary *summary)
     summary->gaps.count = kept;
 }
 
+static void filter_losses(struct summary *summary)
+{
+    size_t kept = 0;
+
+    array_for_each (loss, &summary->losses) {
+        if (loss->process_id)
+            loss->process = ledger_process(summary->ledger, loss->process_id);
+        if (!loss->process || loss->process->visible)
+            summary->losses.items[kept++] = *loss;
+    }
+    summary->losses.count = kept;
+}
+
 static int list_results(struct summary *summary)
 {
     for (uint32_t i = 0; i < ledger_process_count(summary->ledger); i++) {
@@ -222,12 +118,40 @@ static int list_results(struct summary *summary)
     array_sort(&summary->books, compare_books);
     array_sort(&summary->sites, compare_sites);
     filter_gaps(summary);
+    filter_losses(summary);
     summary->totals = ledger_totals(summary->ledger);
     return 0;
 }
 
-struct summary *summary_build(const char *capture_path, int fd, const struct filter *filter,
-                              struct progress *progress)
+static bool has_chosen_step(const struct summary *summary)
+{
+    array_for_each (process, &summary->processes)
+        if ((*process)->steps.plan->source == summary->step_source &&
+            step_choice_count(&summary->options.filter.steps, 1, (*process)->steps.latest))
+            return true;
+    return false;
+}
+
+static void check_step_options(struct summary *summary)
+{
+    char *warning = summary->step_warning;
+    size_t size = sizeof(summary->step_warning);
+
+    if (summary->step_rule.kind != STEP_RULE_AUTOMATIC && !summary->step_count)
+        snprintf(warning, size,
+                 "--step-on %s matched nothing, so time windows stand in for steps.%s",
+                 summary->step_on,
+                 summary->step_rule.kind == STEP_RULE_PYTHON
+                     ? " A function is seen only if it allocates, opens a record_function range or "
+                       "is sampled by --python-trace."
+                     : "");
+    else if (summary->options.filter.steps.spans.count && !has_chosen_step(summary))
+        snprintf(warning, size, "--steps matched nothing: the capture has %u step%s.",
+                 summary->step_count, plural(summary->step_count));
+}
+
+struct summary *summary_build(const char *capture_path, int fd,
+                              const struct summary_options *options, struct progress *progress)
 {
     struct summary *summary = calloc(1, sizeof(*summary));
 
@@ -238,13 +162,14 @@ struct summary *summary_build(const char *capture_path, int fd, const struct fil
     dictionary_init(&summary->dictionary);
     summary->fd = fd;
     summary->length = CAPTURE_WHOLE_FILE;
-    if (filter)
-        summary->filter = *filter;
-    if (keep_text(&summary->path, capture_path) || read_first_pass(summary, progress) ||
-        correct_for_failed_frees(summary, progress) || list_results(summary)) {
+    if (options)
+        summary->options = *options;
+    if (keep_text(&summary->path, capture_path) || passes_read(summary, progress) ||
+        list_results(summary)) {
         summary_free(summary);
         return NULL;
     }
+    check_step_options(summary);
     return summary;
 }
 
@@ -268,6 +193,7 @@ void summary_free(struct summary *summary)
     array_free(&summary->failed_frees.sorted);
     dictionary_free(&summary->dictionary);
     ledger_free(summary->ledger);
+    step_plans_free(&summary->plans);
     free(summary->path);
     free(summary);
 }
@@ -280,13 +206,13 @@ bool summary_is_complete(const struct summary *summary)
 bool summary_has_device(const struct summary *summary, int32_t device)
 {
     return device_set_has(&summary->start.devices, device) &&
-           device_set_has(&summary->filter.devices, device);
+           device_set_has(&summary->options.filter.devices, device);
 }
 
 int summary_replay(const struct summary *summary, const struct observer *observer,
                    struct progress *progress)
 {
-    struct ledger *ledger = read_again(summary, observer, progress);
+    struct ledger *ledger = passes_book(summary, observer, progress);
 
     if (!ledger)
         return -1;

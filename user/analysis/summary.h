@@ -4,6 +4,13 @@
 #include "capture/dictionary.h"
 #include "capture/progress.h"
 #include "ledger/ledger.h"
+#include "ledger/step_rule.h"
+
+struct summary_options {
+    struct filter filter;
+    const char *step_on; /* overrides the recorded rule */
+    bool compares_sites; /* each step's, with those of the step before */
+};
 
 struct listed_site {
     const struct site *site;
@@ -11,6 +18,7 @@ struct listed_site {
 };
 
 struct loss {
+    uint32_t process_id;
     const struct process *process; /* NULL if unknown */
     uint64_t events, from, to;
 };
@@ -25,7 +33,12 @@ struct summary {
     struct ledger_totals totals; /* with the number of events */
     uint64_t duration_ns;
     bool finished; /* false if the capture was cut off or is still growing */
+
+    /* The most trusted source that any process has, and the most steps among those that have it. */
+    enum step_source step_source;
     uint32_t step_count;
+    const char *step_on;     /* the rule in force, or NULL */
+    char step_warning[1536]; /* a sentence if --step-on or --steps matched nothing, else empty */
 
     /* What the filter chose. */
     ARRAY(const struct process *) processes;
@@ -42,18 +55,21 @@ struct summary {
     char *path;
     int fd;
     uint64_t length;
-    struct filter filter;
+    struct summary_options options;
+    struct step_rule step_rule;
+    struct step_plans plans;
     struct positions failed_frees;
 };
 
 /*
- * The descriptor and the filter's lists are borrowed until summary_free(). The path is for
- * messages. `filter` and `progress` can be NULL.
+ * The descriptor and what the options point to are borrowed until summary_free(). The path is for
+ * messages. `options` and `progress` can be NULL.
  */
-struct summary *summary_build(const char *capture_path, int fd, const struct filter *filter,
-                              struct progress *progress);
+struct summary *summary_build(const char *capture_path, int fd,
+                              const struct summary_options *options, struct progress *progress);
 void summary_free(struct summary *summary);
 
+uint64_t summary_site_id(const struct summary *summary, const struct site *site);
 /* No event was lost, and the capture was finished. */
 bool summary_is_complete(const struct summary *summary);
 /* Both the recording and the filter chose it. */

@@ -1,6 +1,10 @@
 #include "capture/dictionary.h"
 
 #include "base/error.h"
+#include "base/text.h"
+
+#include <endian.h>
+#include <xxhash.h>
 
 int keep_text(char **copy, const char *text)
 {
@@ -150,4 +154,27 @@ uint64_t dictionary_address_in(const struct dictionary *dictionary, uint32_t pro
     const uint64_t *bias = map_find(&dictionary->biases, pack_pair(process, frame->module));
 
     return frame->address + (bias ? *bias : 0);
+}
+
+static uint64_t hash_text(const char *text, uint64_t seed)
+{
+    return XXH3_64bits_withSeed(text, strlen(text), seed);
+}
+
+static uint64_t hash_number(uint64_t number, uint64_t seed)
+{
+    uint64_t bytes = htole64(number);
+
+    return XXH3_64bits_withSeed(&bytes, sizeof(bytes), seed);
+}
+
+uint64_t frame_hash(const struct frame *frame, uint64_t seed)
+{
+    if (!frame->python)
+        return hash_number(frame->address,
+                           hash_text(text_base_name(frame->module_path ?: ""), seed));
+
+    const struct symbol *name = frame->symbols.items;
+    seed = hash_text(text_base_name(name->file ?: ""), seed);
+    return hash_number(name->line, hash_text(name->function ?: "", seed));
 }

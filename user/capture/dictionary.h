@@ -50,5 +50,8 @@ const struct frame *dictionary_frame(const struct dictionary *dictionary, uint32
 uint64_t dictionary_address_in(const struct dictionary *dictionary, uint32_t process,
                                const struct frame *frame);
 
+/* Adds a frame to a hash that is the same for the same code in any process or run. */
+uint64_t frame_hash(const struct frame *frame, uint64_t seed);
+
 /* Copies a record's text, which can be NULL, so that it outlives the push. */
 int keep_text(char **copy, const char *text);

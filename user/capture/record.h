@@ -223,6 +223,12 @@ struct record {
     };
 };
 
+static inline bool is_torch_range(const struct record *record)
+{
+    return (record->kind == RECORD_RANGE_START || record->kind == RECORD_RANGE_END) &&
+           record->mark.source == MARK_RECORD_FUNCTION;
+}
+
 struct sink {
     int (*push)(void *context, const struct record *record);
     void *context;

@@ -1,3 +1,4 @@
+#include "base/error.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/console.h"
@@ -11,6 +12,11 @@ static int export_summary(const struct summary *summary, const struct options *o
     struct export_written written = {0};
     struct folder folder;
 
+    if (options->formats & export_formats_needing_samples() && !summary->start.python_sample_ns)
+        return fail("%s has no Python samples for --format python-trace; record again with "
+                    "--python-trace",
+                    summary->path);
+    results_warn_of_steps(summary);
     umask(OUTPUT_UMASK);
     if (folder_open(&folder, NULL, options->output))
         return -1;
@@ -19,6 +25,8 @@ static int export_summary(const struct summary *summary, const struct options *o
         .folder = &folder,
         .stamp = free_stamp(&folder, summary->start.stamp, options->formats),
         .c_depth = options->call_stack_given ? options->c_depth : summary->start.c_depth,
+        .python_depth =
+            options->call_stack_given ? options->python_depth : summary->start.python_depth,
     };
     int status = results_export(request, options->formats, &written);
     array_for_each (path, &written.paths) {
@@ -39,7 +47,7 @@ int run_export(const struct options *options)
 
     if (capture_file_open(&capture, options->input))
         return console_status(-1);
-    struct summary *summary = results_read(&capture, &options->filter);
+    struct summary *summary = results_read(&capture, options);
     int status = summary ? export_summary(summary, options) : -1;
     summary_free(summary);
     close(capture.fd);

@@ -129,6 +129,22 @@ static int read_step_on(struct options *options, const char *text)
     return step_rule_parse(&rule, text);
 }
 
+static int read_steps(struct options *options, const char *text)
+{
+    return step_choice_add(&options->filter.steps, text);
+}
+
+static int read_view(struct options *options, const char *text)
+{
+    if (!strcmp(text, "overview"))
+        options->view = VIEW_OVERVIEW;
+    else if (!strcmp(text, "steps"))
+        options->view = VIEW_STEPS;
+    else
+        return fail("overview or steps");
+    return 0;
+}
+
 static int read_top(struct options *options, const char *text)
 {
     uint64_t count;
@@ -159,15 +175,17 @@ const struct option_row option_rows[] = {
     {"device", 0, REPORTERS | READERS, "LIST", "only these devices (driver ids, or host)",
      LIST(read_device)},
     {"layer", 0, READERS, "LIST", "only these layers (hal, torch_cpu)", LIST(read_layer)},
+    {"steps", 0, READERS, "LIST", "only the blocks allocated in these steps (7, 3-5, 10-)",
+     LIST(read_steps)},
     {"output", 'o', WRITERS, "DIR", "where files go (default " DEFAULT_OUTPUT ")", read_output},
-    {"format", 0, WRITERS, "LIST", "csv, trace or none (recording writes csv,trace)",
+    {"format", 0, WRITERS, "LIST", "csv, trace, python-trace or none (recording writes all it can)",
      LIST(read_format)},
-    {"call-stack", 0, WRITERS, "c[:N]", "put N frames (default 50) in the CSV's stack column",
-     LIST(read_call_stack)},
+    {"call-stack", 0, WRITERS, "LIST",
+     "c[:N], python[:N]: N frames (default 50) in the CSV's columns", LIST(read_call_stack)},
     {"no-stacks", 0, COMMAND_RECORD, NULL, "record no stacks, only the books", SWITCH(no_stacks)},
     {"python-trace", 0, COMMAND_RECORD, NULL,
      "also sample what each Python thread runs, every 5 ms", SWITCH(python_trace)},
-    {"step-on", 0, COMMAND_RECORD, "SPEC",
+    {"step-on", 0, COMMAND_RECORD | READERS, "SPEC",
      "mstx:MESSAGE, symbol:LIB:NAME, python:FUNCTION or every:5s", read_step_on},
     {"buffer", 0, COMMAND_RECORD, "SIZE", "size of the kernel's event ring (default 32M)",
      read_buffer},
@@ -175,6 +193,8 @@ const struct option_row option_rows[] = {
      SWITCH(no_return_probes)},
     {"full-command", 0, COMMAND_RECORD, NULL, "store whole command lines, which can hold secrets",
      SWITCH(full_command)},
+    {"view", 0, COMMAND_REPORT, "NAME", "overview, or steps: each step's figures and changed sites",
+     read_view},
     {"top", 0, REPORTERS, "N", "how many sites the report shows", read_top},
     {"full-stacks", 0, REPORTERS, NULL, "show every frame of those sites", SWITCH(full_stacks)},
     {"json", 0, ALL & ~COMMAND_EXPORT, NULL, "print JSON instead of text", SWITCH(json)},

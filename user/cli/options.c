@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/option_table.h"
+#include "output/export.h"
 
 #include <getopt.h>
 
@@ -88,6 +89,9 @@ static int check_combination(const struct options *options)
         return fail("say what to export, such as --format csv,trace");
     if (options->no_stacks && options->call_stack_given)
         return fail("--call-stack needs stacks; leave out --no-stacks");
+    if (options->command == COMMAND_RECORD && !options->python_trace &&
+        options->formats & export_formats_needing_samples())
+        return fail("--format python-trace needs samples; add --python-trace");
     if (options->no_stacks && options->python_trace)
         return fail("--python-trace needs stacks; leave out --no-stacks");
     return 0;
@@ -130,4 +134,5 @@ void options_free(struct options *options)
     array_free(&options->pids);
     array_free(&options->filter.pids);
     array_free(&options->filter.ranks);
+    array_free(&options->filter.steps.spans);
 }

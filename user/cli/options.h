@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ledger/filter.h"
+#include "output/terminal.h"
 #include "target/procfs.h"
 
 enum exit_status {
@@ -39,6 +40,7 @@ struct options {
     uint32_t c_depth, python_depth;
 
     struct filter filter;
+    enum view view;
     bool json, full_stacks;
     unsigned top_sites;
 };

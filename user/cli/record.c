@@ -35,18 +35,19 @@ static unsigned formats_to_write(const struct summary *summary, const struct opt
     if (options->formats_given)
         return options->formats;
     if (summary->totals.events <= MAX_EVENTS_FOR_DEFAULT_FORMATS)
-        return ~0U;
+        return options->python_trace ? ~0U : ~export_formats_needing_samples();
     console_say("With %s events, the CSV and the trace were skipped. To write them:",
                 label_count(summary->totals.events).text);
     console_say("  msleaks-bpf export '%s' --format csv,trace -o '%s'", summary->path,
                 options->output);
-    return 0;
+    return options->python_trace ? export_formats_needing_samples() : 0;
 }
 
 static int write_files(const struct summary *summary, const struct folder *folder,
                        const struct options *options)
 {
-    struct export_request request = {summary, folder, summary->start.stamp, options->c_depth};
+    struct export_request request = {summary, folder, summary->start.stamp, options->c_depth,
+                                     options->python_depth};
     struct export_written written = {0};
     bool failed = array_push(&written.paths, capture_name(request.stamp)) ||
                   write_summary(summary, folder, &written) ||
@@ -64,7 +65,7 @@ static int write_files(const struct summary *summary, const struct folder *folde
 static int deliver(const struct capture_file *capture, const struct folder *folder,
                    const struct options *options)
 {
-    struct summary *summary = results_read(capture, NULL);
+    struct summary *summary = results_read(capture, options);
 
     if (!summary)
         return console_status(-1);

@@ -10,7 +10,7 @@ int run_report(const struct options *options)
 
     if (capture_file_open(&capture, options->input))
         return console_status(-1);
-    struct summary *summary = results_read(&capture, &options->filter);
+    struct summary *summary = results_read(&capture, options);
     int status = summary ? results_print(stdout, summary, options) : -1;
     summary_free(summary);
     close(capture.fd);

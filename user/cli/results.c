@@ -1,17 +1,41 @@
 #include "cli/results.h"
 
 #include "cli/console.h"
+#include "output/steps_json.h"
 #include "output/summary_json.h"
 #include "output/terminal.h"
 
-struct summary *results_read(const struct capture_file *capture, const struct filter *filter)
+struct summary *results_read(const struct capture_file *capture, const struct options *options)
 {
+    struct summary_options wanted = {
+        .step_on = options->step_on,
+        .compares_sites = options->view == VIEW_STEPS,
+    };
     struct progress_bar bar;
+
+    /* A recording's --device is in its capture. */
+    if (options->command != COMMAND_RECORD)
+        wanted.filter = options->filter;
     struct summary *summary =
-        summary_build(capture->path, capture->fd, filter, progress_bar_start(&bar, "Reading"));
+        summary_build(capture->path, capture->fd, &wanted, progress_bar_start(&bar, "Reading"));
 
     console_clear();
     return summary;
+}
+
+/* Only the summary has a place for notices. */
+static int print_json(FILE *out, const struct summary *summary, enum view view)
+{
+    if (view == VIEW_OVERVIEW)
+        return summary_json_write(out, summary);
+    results_warn_of_steps(summary);
+    return steps_json_write(out, summary);
+}
+
+void results_warn_of_steps(const struct summary *summary)
+{
+    if (*summary->step_warning)
+        console_say("msleaks-bpf: %s", summary->step_warning);
 }
 
 int results_print(FILE *out, const struct summary *summary, const struct options *options)
@@ -22,9 +46,11 @@ int results_print(FILE *out, const struct summary *summary, const struct options
         .width = console_width(out),
         .top_sites = options->top_sites,
         .full_stacks = options->full_stacks,
+        .view = options->view,
     };
 
-    if (options->json ? summary_json_write(out, summary) : terminal_report(out, summary, &terminal))
+    if (options->json ? print_json(out, summary, options->view)
+                      : terminal_report(out, summary, &terminal))
         return -1;
     return console_flush(out);
 }
@@ -37,12 +63,16 @@ int results_export(struct export_request request, unsigned formats, struct expor
 
         if (!(formats & 1U << i))
             continue;
+        size_t files_before = written->paths.count;
         snprintf(label, sizeof(label), "Writing %s", export_formats[i].name);
         request.progress = progress_bar_start(&bar, label);
         int status = export_write(&export_formats[i], &request, written);
         console_clear();
         if (status)
             return -1;
+        if (written->paths.count == files_before)
+            console_say("msleaks-bpf: no Python thread was sampled, so %s has no files",
+                        export_formats[i].name);
     }
     return 0;
 }

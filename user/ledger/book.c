@@ -3,7 +3,8 @@
 #include "base/error.h"
 #include "ledger/layer.h"
 
-struct book *book_new(const struct process *process, enum layer layer, int32_t device)
+struct book *book_new(const struct process *process, enum layer layer, int32_t device,
+                      bool compares_sites)
 {
     struct book *book = malloc(sizeof(*book));
 
@@ -17,6 +18,7 @@ struct book *book_new(const struct process *process, enum layer layer, int32_t d
         .device = device,
         .site_by_stack = MAP_OF(struct site *),
     };
+    step_table_init(&book->steps, compares_sites);
     return book;
 }
 
@@ -25,7 +27,7 @@ void book_free(struct book *book)
     array_for_each (site, &book->sites)
         free(*site);
     array_free(&book->sites);
-    array_free(&book->steps);
+    step_table_free(&book->steps);
     map_clear(&book->site_by_stack);
     free(book);
 }
@@ -69,12 +71,14 @@ static void save_bytes_at_peak(struct site *site)
 }
 
 /* `sign` is 1 or -1: the arithmetic wraps, so one path both adds a block and takes it away. */
-static void count_live(const struct block *block, uint64_t sign, uint32_t open_step)
+static void count_live(const struct block *block, uint64_t sign, const struct step *step)
 {
     struct site *site = block->site;
     struct book *book = site->book;
     uint64_t bytes = sign * block->size;
 
+    if (!block_is_chosen(block))
+        return;
     save_bytes_at_peak(site);
     site->live_blocks += sign;
     site->live_bytes += bytes;
@@ -86,43 +90,48 @@ static void count_live(const struct block *block, uint64_t sign, uint32_t open_s
     }
     if (!block->step_row)
         return;
-    struct step_row *row = &book->steps.items[block->step_row - 1];
+    struct step_row *row = &book->steps.rows.items[block->step_row - 1];
     row->never_freed += bytes;
-    if (row->step == open_step)
+    if (block->latest_step == step->number)
         row->not_freed_in_step += bytes;
 }
 
-int book_allocate(struct block *block, uint32_t open_step)
+static int count_in_step(const struct block *block, const struct step *step, struct turnover bytes)
+{
+    return step_table_count(&block->site->book->steps, step, block->site, bytes);
+}
+
+int book_allocate(struct block *block, const struct step *step)
 {
     struct book *book = block->site->book;
 
-    if (open_step) {
-        bool has_row = book->steps.count && array_last(&book->steps)->step == open_step;
-        if (!has_row && array_push(&book->steps, (struct step_row){.step = open_step}))
-            return -1;
-        array_last(&book->steps)->allocated += block->size;
-        block->step_row = (uint32_t)book->steps.count;
-    }
-    book->allocations++;
-    block->site->allocations++;
-    count_live(block, 1, open_step);
+    if (count_in_step(block, step, (struct turnover){.allocated = block->size}))
+        return -1;
+    if (step->group && step->chosen)
+        block->step_row = (uint32_t)book->steps.rows.count;
+    book->allocations += step->chosen;
+    block->site->allocations += step->chosen;
+    count_live(block, 1, step);
     return 0;
 }
 
-void book_release(const struct block *block, uint32_t open_step)
+int book_release(const struct block *block, const struct step *step)
 {
-    count_live(block, (uint64_t)-1, open_step);
+    count_live(block, (uint64_t)-1, step);
+    return count_in_step(block, step, (struct turnover){.freed = block->size});
 }
 
-void book_restore(const struct block *block, uint32_t open_step)
+int book_restore(const struct block *block, const struct step *step)
 {
-    count_live(block, 1, open_step);
+    count_live(block, 1, step);
+    return count_in_step(block, step, (struct turnover){.freed = -block->size});
 }
 
-void book_settle(struct book *book)
+int book_settle(struct book *book)
 {
     array_for_each (site, &book->sites)
         save_bytes_at_peak(*site);
+    return step_table_finish(&book->steps);
 }
 
 const char *site_owner(const struct site *site)

@@ -3,7 +3,7 @@
 
 #include "base/array.h"
 #include "base/map.h"
-#include "capture/record.h"
+#include "ledger/step_table.h"
 
 struct process;
 
@@ -20,23 +20,18 @@ struct site {
     uint32_t live_steps;    /* how many steps its live blocks come from, once its process ends */
 };
 
-/* What became of the bytes that were allocated in one step. */
-struct step_row {
-    uint32_t step;
-    uint64_t allocated, not_freed_in_step, never_freed;
-};
-
 struct book {
     const struct process *process;
     int32_t device;
     enum layer layer;
-    bool visible; /* both the recording and the filter chose it */
+    bool visible;           /* both the recording and the filter chose it */
+    bool only_chosen_steps; /* its figures, and its sites', leave out blocks from other times */
     uint64_t allocations, frees, failed, unmatched_frees, inconsistencies;
     uint64_t live_blocks, live_bytes, peak_bytes;
     uint64_t peak_epoch; /* counts new peaks */
     ARRAY(struct site *) sites;
     struct map site_by_stack;
-    ARRAY(struct step_row) steps; /* those in which it allocated, in order */
+    struct step_table steps;
 };
 
 struct block {
@@ -44,20 +39,26 @@ struct block {
     uint64_t id; /* counts from 1 across the capture */
     uint64_t size, time;
     uint32_t latest_step; /* to have started before it, even if that one had ended */
-    uint32_t step_row;    /* 1 + its index in the book's steps, or 0 outside a step */
+    uint32_t step_row;    /* 1 + its index in the book's steps, or 0 outside a chosen step */
 };
 
-struct book *book_new(const struct process *process, enum layer layer, int32_t device);
+struct book *book_new(const struct process *process, enum layer layer, int32_t device,
+                      bool compares_sites);
 void book_free(struct book *book);
 
 /* The site of an allocation call, which is added if it is new. */
 struct site *book_site_of(struct book *book, const struct memory_record *call);
-/* Counts a new block. Here and below, `open_step` is 0 outside a step. */
-int book_allocate(struct block *block, uint32_t open_step);
+/* Counts a new block. Here and below, `step` is the one that is open. */
+int book_allocate(struct block *block, const struct step *step);
 /* Takes a block out of the live figures, and puts it back. */
-void book_release(const struct block *block, uint32_t open_step);
-void book_restore(const struct block *block, uint32_t open_step);
-void book_settle(struct book *book);
+int book_release(const struct block *block, const struct step *step);
+int book_restore(const struct block *block, const struct step *step);
+int book_settle(struct book *book);
+
+static inline bool block_is_chosen(const struct block *block)
+{
+    return block->step_row || !block->site->book->only_chosen_steps;
+}
 
 /* The name of the one CANN module that a HAL site allocates for, or NULL. */
 const char *site_owner(const struct site *site);

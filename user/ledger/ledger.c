@@ -1,34 +1,19 @@
-#include "ledger/ledger.h"
-
 #include "base/error.h"
-
-struct ledger {
-    struct filter filter;
-    struct device_set recorded_devices;
-    const struct observer *observer;
-    ARRAY(struct process *) processes;
-    struct ledger_totals totals; /* without the live bytes, which the books have */
-    uint64_t position, time;     /* of the record being pushed */
-    uint64_t block_count;
-    struct positions failed_frees; /* sorted only by ledger_finish() */
-    const struct positions *skipped_frees;
-    size_t next_skipped_free;
-};
+#include "ledger/ledger_state.h"
 
 struct ledger *ledger_new(const struct ledger_options *options)
 {
+    static const struct filter everything;
     struct ledger *ledger = calloc(1, sizeof(*ledger));
 
     if (!ledger) {
         fail_no_memory();
         return NULL;
     }
-    if (!options)
-        return ledger;
-    if (options->filter)
-        ledger->filter = *options->filter;
-    ledger->skipped_frees = options->skipped_frees;
-    ledger->observer = options->observer;
+    if (options)
+        ledger->options = *options;
+    if (!ledger->options.filter)
+        ledger->options.filter = &everything;
     return ledger;
 }
 
@@ -39,235 +24,37 @@ void ledger_free(struct ledger *ledger)
     array_for_each (process, &ledger->processes)
         process_free(*process);
     array_free(&ledger->processes);
+    array_free(&ledger->python_lost);
     array_free(&ledger->failed_frees.sorted);
     free(ledger);
 }
 
-static bool shows_layer(const struct ledger *ledger, const struct process *process,
-                        enum layer layer)
+int ledger_announce(const struct ledger *ledger, const struct event *event)
 {
-    return process->visible && filter_has_layer(&ledger->filter, layer);
-}
+    const struct observer *observer = ledger->options.observer;
 
-static bool shows_device(const struct ledger *ledger, int32_t device)
-{
-    return device_set_has(&ledger->recorded_devices, device) &&
-           device_set_has(&ledger->filter.devices, device);
-}
-
-static int announce(const struct ledger *ledger, const struct event *event)
-{
-    if (!ledger->observer || (event->process && !event->process->visible))
+    if (!observer || (event->process && !event->process->visible))
         return 0;
-    return ledger->observer->event(ledger->observer->context, event);
+    return observer->event(observer->context, event);
 }
 
-/* For the calls that a process makes, as opposed to what the recorder says about it. */
-static int announce_call(struct ledger *ledger, const struct event *event)
+int ledger_announce_call(struct ledger *ledger, const struct event *event, bool chosen)
 {
-    if (event->book ? !event->book->visible : !event->process->visible)
+    if (!chosen || (event->book ? !event->book->visible : !event->process->visible))
         return 0;
     ledger->totals.events++;
-    return announce(ledger, event);
+    return ledger_announce(ledger, event);
 }
 
-static int announce_stray(struct ledger *ledger, const struct process *process,
-                          const struct record *record)
+static int announce_step_end(void *context, const struct step *step, uint64_t time)
 {
-    enum layer layer = record->memory.layer;
+    const struct process *process = context;
+    const struct observer *observer = process->observer;
 
-    if (!shows_layer(ledger, process, layer) ||
-        (layer_is_host_only(layer) && !shows_device(ledger, DEVICE_HOST)))
+    if (!process->visible || steps_are_windows(&process->steps) || !observer ||
+        !observer->step_ended)
         return 0;
-    return announce_call(ledger, &(struct event){record, process});
-}
-
-static struct book *ensure_book(const struct ledger *ledger, struct process *process,
-                                enum layer layer, int32_t device)
-{
-    struct book *book = process_find_book(process, layer, device);
-
-    if (book)
-        return book;
-    book = book_new(process, layer, device);
-    if (!book)
-        return NULL;
-    if (array_push(&process->books, book)) {
-        book_free(book);
-        return NULL;
-    }
-    book->visible = shows_layer(ledger, process, layer) && shows_device(ledger, device);
-    return book;
-}
-
-static struct site *ensure_site(struct ledger *ledger, struct process *process,
-                                const struct memory_record *call)
-{
-    int32_t device = layer_is_host_only(call->layer) ? DEVICE_HOST : call->device;
-    struct book *book = ensure_book(ledger, process, call->layer, device);
-
-    if (!book)
-        return NULL;
-    ledger->totals.lost_stacks += book->visible && call->stack_lost;
-    return book_site_of(book, call);
-}
-
-static int on_allocation(struct ledger *ledger, struct process *process,
-                         const struct record *record)
-{
-    const struct memory_record *call = &record->memory;
-    uint32_t open_step = process->steps.open.number;
-    struct site *site = ensure_site(ledger, process, call);
-    struct block *block = site ? map_ensure(&process->blocks[call->layer], call->address) : NULL;
-
-    if (!block)
-        return -1;
-    if (block->site) {
-        block->site->book->inconsistencies++;
-        book_release(block, open_step);
-    }
-    *block = (struct block){
-        .site = site,
-        .id = ++ledger->block_count,
-        .size = call->size,
-        .time = record->time,
-        .latest_step = process->steps.count,
-    };
-    if (book_allocate(block, open_step))
-        return -1;
-    return announce_call(ledger, &(struct event){record, process, site->book, block});
-}
-
-static int on_failed_allocation(struct ledger *ledger, struct process *process,
-                                const struct record *record)
-{
-    struct site *site = ensure_site(ledger, process, &record->memory);
-
-    if (!site)
-        return -1;
-    site->failed++;
-    site->book->failed++;
-    return announce_call(ledger, &(struct event){record, process, site->book});
-}
-
-static bool take_skipped_free(struct ledger *ledger)
-{
-    const struct positions *skipped = ledger->skipped_frees;
-
-    if (!skipped || ledger->next_skipped_free == skipped->sorted.count ||
-        skipped->sorted.items[ledger->next_skipped_free] != ledger->position)
-        return false;
-    ledger->next_skipped_free++;
-    return true;
-}
-
-static int on_free(struct ledger *ledger, struct process *process, const struct record *record)
-{
-    const struct memory_record *call = &record->memory;
-    const struct block *block = map_find(&process->blocks[call->layer], call->address);
-    struct last_free *last = map_ensure(&process->last_frees, pack_pair(record->tid, call->layer));
-
-    if (!last)
-        return -1;
-    *last = (struct last_free){
-        .position = ledger->position,
-        .address = call->address,
-        .block = block ? *block : (struct block){0},
-        .skipped = take_skipped_free(ledger),
-    };
-    if (last->skipped)
-        return 0;
-    if (!block) {
-        process->strays[call->layer].unmatched++;
-        return announce_stray(ledger, process, record);
-    }
-    struct book *book = block->site->book;
-    book->frees++;
-    book_release(block, process->steps.open.number);
-    map_remove(&process->blocks[call->layer], call->address);
-    return announce_call(ledger, &(struct event){record, process, book, &last->block});
-}
-
-static int take_back(struct process *process, enum layer layer, const struct last_free *last)
-{
-    if (!last->block.site) {
-        process->strays[layer].unmatched--;
-        return 0;
-    }
-    struct book *book = last->block.site->book;
-    struct block *block = map_ensure(&process->blocks[layer], last->address);
-    if (!block)
-        return -1;
-    book->frees--;
-    if (block->site) {
-        book->inconsistencies++; /* the address was handed out again in the meantime */
-        return 0;
-    }
-    *block = last->block;
-    book_restore(block, process->steps.open.number);
-    return 0;
-}
-
-static int on_failed_free(struct ledger *ledger, struct process *process,
-                          const struct record *record)
-{
-    const struct memory_record *call = &record->memory;
-    uint64_t thread_key = pack_pair(record->tid, call->layer);
-    const struct last_free *last = map_find(&process->last_frees, thread_key);
-
-    if (last && last->address == call->address) {
-        if (!last->skipped && (array_push(&ledger->failed_frees.sorted, last->position) ||
-                               take_back(process, call->layer, last)))
-            return -1;
-        map_remove(&process->last_frees, thread_key);
-    }
-
-    const struct block *block = map_find(&process->blocks[call->layer], call->address);
-    if (!block) {
-        process->strays[call->layer].failed++;
-        return announce_stray(ledger, process, record);
-    }
-    block->site->book->failed++;
-    return announce_call(ledger, &(struct event){record, process, block->site->book});
-}
-
-static int announce_step_end(const struct ledger *ledger, const struct process *process,
-                             const struct step *step)
-{
-    const struct observer *observer = ledger->observer;
-
-    if (!step->number || !process->visible || !observer || !observer->step_ended)
-        return 0;
-    return observer->step_ended(observer->context, process, step, ledger->time);
-}
-
-static int on_mark(struct ledger *ledger, struct process *process, const struct record *record)
-{
-    struct event event = {record, process};
-
-    ledger->totals.unreadable_messages += process->visible && record->mark.unreadable;
-    if (record->kind == RECORD_MARK)
-        return announce_call(ledger, &event);
-    if (starts_step(record)) {
-        if (announce_step_end(ledger, process, &process->steps.open))
-            return -1;
-        steps_abandon(&process->steps);
-    }
-    if (steps_start_range(&process->steps, record, &event.range))
-        return -1;
-    return announce_call(ledger, &event);
-}
-
-static int on_range_end(struct ledger *ledger, struct process *process, const struct record *record)
-{
-    struct step step = process->steps.open;
-    struct event event = {record, process};
-
-    if (!steps_end_range(&process->steps, record->tid, &event.range))
-        return 0;
-    if (event.range.step && announce_step_end(ledger, process, &step))
-        return -1;
-    return announce_call(ledger, &event);
+    return observer->step_ended(observer->context, process, step, time);
 }
 
 static int compare_block_ids(const void *left, const void *right)
@@ -279,7 +66,7 @@ static int compare_block_ids(const void *left, const void *right)
 
 static int announce_blocks_left(const struct ledger *ledger, const struct process *process)
 {
-    const struct observer *observer = ledger->observer;
+    const struct observer *observer = ledger->options.observer;
     ARRAY(const struct block *) left = {0};
     const struct block *block;
     int result = 0;
@@ -288,7 +75,7 @@ static int announce_blocks_left(const struct ledger *ledger, const struct proces
         return 0;
     for (size_t layer = 0; layer < LAYER_COUNT; layer++)
         map_for_each (block, &process->blocks[layer])
-            if (!result && block->site->book->visible)
+            if (!result && block->site->book->visible && block_is_chosen(block))
                 result = array_push(&left, block);
     array_sort(&left, compare_block_ids);
     for (size_t i = 0; i < left.count && !result; i++)
@@ -300,14 +87,15 @@ static int announce_blocks_left(const struct ledger *ledger, const struct proces
 
 static int retire(const struct ledger *ledger, struct process *process)
 {
-    if (announce_step_end(ledger, process, &process->steps.open) ||
-        announce_blocks_left(ledger, process))
+    if (steps_finish(&process->steps, ledger->time) || announce_blocks_left(ledger, process))
         return -1;
     return process_retire(process);
 }
 
 static int add_process(struct ledger *ledger, const struct record *record)
 {
+    const struct step_plans *plans = ledger->options.plans;
+    const struct filter *filter = ledger->options.filter;
     struct process *process = process_new(record);
 
     if (!process)
@@ -316,36 +104,46 @@ static int add_process(struct ledger *ledger, const struct record *record)
         process_free(process);
         return -1;
     }
-    process->visible = filter_has_process(&ledger->filter, process->pid, process->rank);
+    process->visible = filter_has_process(filter, process->pid, process->rank);
+    process->observer = ledger->options.observer;
+    bool has_plan = plans && process->id <= plans->by_process.count;
+    steps_init(&process->steps, record, has_plan ? &plans->by_process.items[process->id - 1] : NULL,
+               &filter->steps, (struct step_listener){announce_step_end, process});
     return 0;
 }
 
 static int on_process_record(struct ledger *ledger, struct process *process,
                              const struct record *record)
 {
+    if (steps_advance(&process->steps, record, ledger->position))
+        return -1;
     switch (record->kind) {
     case RECORD_ALLOC:
-        return on_allocation(ledger, process, record);
+        return ledger_on_allocation(ledger, process, record);
     case RECORD_ALLOC_FAILED:
-        return on_failed_allocation(ledger, process, record);
+        return ledger_on_failed_allocation(ledger, process, record);
     case RECORD_FREE:
-        return on_free(ledger, process, record);
+        return ledger_on_free(ledger, process, record);
     case RECORD_FREE_FAILED:
-        return on_failed_free(ledger, process, record);
+        return ledger_on_failed_free(ledger, process, record);
     case RECORD_MARK:
     case RECORD_RANGE_START:
-        return on_mark(ledger, process, record);
+        return ledger_on_mark(ledger, process, record);
     case RECORD_RANGE_END:
-        return on_range_end(ledger, process, record);
+        return ledger_on_range_end(ledger, process, record);
     case RECORD_LAUNCH:
         process->launches++;
-        return announce_call(ledger, &(struct event){record, process});
+        return ledger_announce_call(ledger, &(struct event){record, process},
+                                    process->steps.open.chosen);
     case RECORD_RUNTIME_INIT:
     case RECORD_RUNTIME_FINALIZE:
-        return announce_call(ledger, &(struct event){record, process});
+        return ledger_announce_call(ledger, &(struct event){record, process},
+                                    process->steps.open.chosen);
+    case RECORD_PYTHON_SAMPLE:
+        return ledger_announce(ledger, &(struct event){record, process});
     case RECORD_PROCESS_END:
         process->ended = true;
-        return retire(ledger, process) ?: announce(ledger, &(struct event){record, process});
+        return retire(ledger, process) ?: ledger_announce(ledger, &(struct event){record, process});
     default:
         return 0;
     }
@@ -364,33 +162,17 @@ int ledger_push(struct ledger *ledger, const struct record *record)
         return 0;
     case RECORD_PROCESS:
         return add_process(ledger, record);
+    case RECORD_STACK:
+        return array_push(&ledger->python_lost, record->stack.python == PYTHON_LOST);
     case RECORD_LOSS:
         if (!process || process->visible)
             ledger->totals.lost_events += record->loss.events;
-        return announce(ledger, &(struct event){record, process});
+        return ledger_announce(ledger, &(struct event){record, process});
     case RECORD_GAP:
-        return announce(ledger, &(struct event){record});
+        return ledger_announce(ledger, &(struct event){record});
     default:
-        return process ? on_process_record(ledger, process, record) : 0;
+        return process && !process->ended ? on_process_record(ledger, process, record) : 0;
     }
-}
-
-static int book_strays(struct ledger *ledger, struct process *process, enum layer layer)
-{
-    struct strays *strays = &process->strays[layer];
-
-    if (!strays->unmatched && !strays->failed)
-        return 0;
-    struct book *book = ensure_book(ledger, process, layer, process_stray_device(process, layer));
-    if (!book)
-        return -1;
-    book->unmatched_frees += strays->unmatched;
-    book->failed += strays->failed;
-    strays->book = book;
-    /* They were counted as events while their device was still unknown. */
-    if (!book->visible && shows_layer(ledger, process, layer) && !layer_is_host_only(layer))
-        ledger->totals.events -= strays->unmatched + strays->failed;
-    return 0;
 }
 
 static int compare_positions(const void *left, const void *right)
@@ -401,13 +183,14 @@ static int compare_positions(const void *left, const void *right)
 int ledger_finish(struct ledger *ledger)
 {
     array_for_each (process, &ledger->processes) {
-        if (retire(ledger, *process))
+        if (!(*process)->ended && retire(ledger, *process))
             return -1;
         for (enum layer layer = 0; layer < LAYER_COUNT; layer++)
-            if (book_strays(ledger, *process, layer))
+            if (ledger_book_strays(ledger, *process, layer))
                 return -1;
         array_for_each (book, &(*process)->books)
-            book_settle(*book);
+            if (book_settle(*book))
+                return -1;
     }
     array_sort(&ledger->failed_frees.sorted, compare_positions);
     return 0;

@@ -12,13 +12,16 @@ struct positions {
     ARRAY(uint64_t) sorted;
 };
 
-/* A record that the filter lets through, with what the ledger made of it. */
+/*
+ * A record that the filter lets through, with what the ledger made of it. Python samples and
+ * record_function ranges come through whichever steps are chosen.
+ */
 struct event {
     const struct record *record;
     const struct process *process; /* NULL for a gap, or a loss of no known process */
     const struct book *book;       /* of a memory call, unless it was a free of no known block */
     const struct block *block;     /* that was allocated or freed */
-    struct range range;            /* that started or ended */
+    struct range range;            /* the mstx range that started or ended */
 };
 
 /* Only `event` is required. */
@@ -36,6 +39,8 @@ struct ledger_options {
     const struct filter *filter;
     const struct positions *skipped_frees; /* the failed ones that an earlier pass found */
     const struct observer *observer;
+    const struct step_plans *plans; /* without them, books get no figures by step */
+    bool compares_sites;            /* each step's, with those of the step before */
 };
 
 struct ledger_totals {

@@ -20,7 +20,7 @@ struct process *process_new(const struct record *record)
     process->last_frees = MAP_OF(struct last_free);
     for (size_t layer = 0; layer < LAYER_COUNT; layer++)
         process->blocks[layer] = MAP_OF(struct block);
-    steps_init(&process->steps);
+    ranges_init(&process->ranges);
     return process;
 }
 
@@ -29,7 +29,7 @@ static void release_tables(struct process *process)
     for (size_t layer = 0; layer < LAYER_COUNT; layer++)
         map_clear(&process->blocks[layer]);
     map_clear(&process->last_frees);
-    steps_release(&process->steps);
+    ranges_release(&process->ranges);
 }
 
 void process_free(struct process *process)
@@ -82,14 +82,14 @@ int32_t process_stray_device(const struct process *process, enum layer layer)
 
 struct site_in_step {
     struct site *site;
-    uint32_t step_row;
+    uint32_t step;
 };
 
 static int compare_sites_in_steps(const void *left, const void *right)
 {
     const struct site_in_step *a = left, *b = right;
 
-    return COMPARE((uintptr_t)a->site, (uintptr_t)b->site) ?: COMPARE(a->step_row, b->step_row);
+    return COMPARE((uintptr_t)a->site, (uintptr_t)b->site) ?: COMPARE(a->step, b->step);
 }
 
 static int count_live_steps(const struct map *blocks)
@@ -98,7 +98,7 @@ static int count_live_steps(const struct map *blocks)
     const struct block *block;
 
     map_for_each (block, blocks) {
-        struct site_in_step pair = {block->site, block->step_row};
+        struct site_in_step pair = {block->site, block->latest_step};
 
         if (block->step_row && array_push(&pairs, pair)) {
             array_free(&pairs);
@@ -116,7 +116,7 @@ static int count_live_steps(const struct map *blocks)
 int process_retire(struct process *process)
 {
     for (size_t layer = 0; layer < LAYER_COUNT; layer++)
-        if (count_live_steps(&process->blocks[layer]))
+        if (!steps_are_windows(&process->steps) && count_live_steps(&process->blocks[layer]))
             return -1;
     release_tables(process);
     return 0;

@@ -2,7 +2,9 @@
 #pragma once
 
 #include "ledger/book.h"
-#include "ledger/steps.h"
+#include "ledger/ranges.h"
+
+struct observer;
 
 /* Frees that ended no known block. They name no device, so their book is chosen last. */
 struct strays {
@@ -15,6 +17,7 @@ struct last_free {
     uint64_t position, address;
     struct block block; /* its site is NULL if the free was unmatched */
     bool skipped;
+    bool counted; /* --steps did not hide it */
 };
 
 struct process {
@@ -24,7 +27,11 @@ struct process {
     bool attached_late, ended;
     bool visible; /* the filter chose it */
     uint64_t launches;
+    const struct observer *observer; /* of its steps; can be NULL */
     struct steps steps;
+    struct ranges ranges;
+    bool step_is_range; /* the open step ends with a range from this source: */
+    enum mark_source step_range_source;
     ARRAY(struct book *) books;
     struct map blocks[LAYER_COUNT]; /* by address */
     struct map last_frees;          /* by thread and layer */

@@ -54,7 +54,7 @@ static int parse_period(struct step_rule *rule, const char *text)
 int step_rule_parse(struct step_rule *rule, const char *text)
 {
     *rule = (struct step_rule){STEP_RULE_AUTOMATIC};
-    if (!text)
+    if (!text || !strcmp(text, "auto"))
         return 0;
     if (after(text, "mstx:"))
         return parse_name(rule, STEP_RULE_MSTX, after(text, "mstx:"), "mstx:MESSAGE");
@@ -64,5 +64,5 @@ int step_rule_parse(struct step_rule *rule, const char *text)
         return parse_symbol(rule, after(text, "symbol:"));
     if (after(text, "every:"))
         return parse_period(rule, after(text, "every:"));
-    return fail("mstx:MESSAGE, symbol:LIB:NAME, python:FUNCTION or every:TIME");
+    return fail("mstx:MESSAGE, symbol:LIB:NAME, python:FUNCTION, every:TIME or auto");
 }

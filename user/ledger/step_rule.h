@@ -18,5 +18,5 @@ struct step_rule {
     uint64_t period_ns;
 };
 
-/* NULL gives the automatic rule. On failure the message says only what was expected. */
+/* NULL or "auto" gives the automatic rule. On failure the message says only what was expected. */
 int step_rule_parse(struct step_rule *rule, const char *text);

@@ -1,69 +1,158 @@
 #include "ledger/steps.h"
 
-#include "base/array.h"
-
-#define STEP_MESSAGE "step start"
-
-struct range_stack {
-    ARRAY(struct range) ranges;
-};
-
-void steps_init(struct steps *steps)
+static struct step no_step(const struct steps *steps)
 {
-    *steps = (struct steps){.open_ranges = MAP_OF(struct range_stack)};
+    return (struct step){.chosen = !steps->choice->spans.count};
 }
 
-void steps_release(struct steps *steps)
+void steps_init(struct steps *steps, const struct record *new_process, const struct step_plan *plan,
+                const struct step_choice *choice, struct step_listener listener)
 {
-    struct range_stack *stack;
+    static const struct step_plan mstx_ranges = {STEPS_MSTX, STEP_BY_MSTX_RANGE};
 
-    map_for_each (stack, &steps->open_ranges)
-        array_free(&stack->ranges);
-    map_clear(&steps->open_ranges);
-    steps->open.number = 0;
-}
-
-bool starts_step(const struct record *range_start)
-{
-    return range_start->mark.message && !strcmp(range_start->mark.message, STEP_MESSAGE);
-}
-
-int steps_start_range(struct steps *steps, const struct record *range_start, struct range *range)
-{
-    struct range_stack *stack = map_ensure(&steps->open_ranges, range_start->tid);
-
-    *range = (struct range){
-        .id = steps->range_count + 1,
-        .step = starts_step(range_start) ? steps->count + 1 : 0,
+    *steps = (struct steps){
+        .plan = plan ?: &mstx_ranges,
+        .choice = choice,
+        .listener = listener,
+        .pid = new_process->new_process.pid,
+        .origin = new_process->time,
     };
-    if (!stack || array_push(&stack->ranges, *range))
+    steps->open = no_step(steps);
+    if (plan)
+        steps->per_row = howmany(step_choice_count(choice, 1, plan->count), MAX_STEP_ROWS) ?: 1;
+}
+
+int steps_end(struct steps *steps, uint64_t time)
+{
+    struct step ended = steps->open;
+
+    steps->open = no_step(steps);
+    if (!ended.number || !ended.chosen)
+        return 0;
+    steps->chosen_until = time;
+    return steps->listener.ended(steps->listener.context, &ended, time);
+}
+
+static void open_step(struct steps *steps, uint32_t number, uint32_t tid, uint64_t time)
+{
+    steps->latest = number;
+    steps->open = (struct step){
+        .number = number,
+        .group = steps->per_row ? (number - 1) / steps->per_row + 1 : 0,
+        .tid = tid,
+        .chosen = step_choice_count(steps->choice, number, number),
+        .start = time,
+    };
+}
+
+int steps_start(struct steps *steps, uint32_t tid, uint64_t time)
+{
+    if (steps_end(steps, time))
         return -1;
-    steps->range_count++;
-    if (range->step)
-        steps->open = (struct step){++steps->count, range_start->tid, range_start->time};
+    open_step(steps, steps->latest + 1, tid, time);
     return 0;
 }
 
-bool steps_end_range(struct steps *steps, uint32_t tid, struct range *range)
+uint32_t periods_begun(uint64_t origin, uint64_t period_ns, uint64_t time)
 {
-    struct range_stack *stack = map_find(&steps->open_ranges, tid);
-
-    if (!stack || !stack->ranges.count)
-        return false;
-    *range = stack->ranges.items[--stack->ranges.count];
-    if (range->step)
-        steps->open.number = 0;
-    if (!stack->ranges.count) {
-        array_free(&stack->ranges);
-        map_remove(&steps->open_ranges, tid);
-    }
-    return true;
+    return MIN((time - origin) / period_ns + 1, UINT32_MAX);
 }
 
-void steps_abandon(struct steps *steps)
+/* Periods in which the process did nothing are passed over at once: there can be millions. */
+static int follow_time(struct steps *steps, uint64_t time)
 {
-    struct range unwound;
+    uint64_t period = steps->plan->period_ns;
 
-    while (steps->open.number && steps_end_range(steps, steps->open.tid, &unwound))
-        continue;
+    if (steps->open.number && time - steps->open.start < period)
+        return 0;
+    uint32_t number = periods_begun(steps->origin, period, time);
+    uint64_t start = steps->origin + (number - 1) * period;
+    if (number == steps->latest)
+        return 0;
+    if (steps_end(steps, steps->open.start + period))
+        return -1;
+    if (step_choice_count(steps->choice, steps->latest + 1, number - 1))
+        steps->chosen_until = start;
+    open_step(steps, number, steps->pid, start);
+    return 0;
+}
+
+static int follow_cuts(struct steps *steps, uint64_t position)
+{
+    for (; steps->next_cut < steps->plan->cuts.count; steps->next_cut++) {
+        const struct cut *cut = &steps->plan->cuts.items[steps->next_cut];
+
+        if (cut->position > position)
+            break;
+        if (cut->starts_step ? steps_start(steps, cut->tid, cut->time)
+                             : steps_end(steps, cut->time))
+            return -1;
+    }
+    return 0;
+}
+
+static int follow_site(struct steps *steps, const struct record *record, uint64_t position)
+{
+    const struct loop_anchor *anchor = &steps->plan->anchor;
+    bool is_free = record->kind == RECORD_FREE;
+    bool is_allocation = record->kind == RECORD_ALLOC && record->memory.stack;
+
+    if (record->tid != anchor->tid || (!is_free && !is_allocation))
+        return 0;
+    if (position > anchor->last_position &&
+        (is_allocation || steps->trailing_frees++ >= anchor->trailing_frees))
+        return steps_end(steps, record->time);
+
+    bool continues_run = steps->in_anchor_run && !anchor->each_allocation;
+    steps->in_anchor_run = is_allocation && record->memory.stack == anchor->stack;
+    return steps->in_anchor_run && !continues_run ? steps_start(steps, record->tid, record->time)
+                                                  : 0;
+}
+
+int steps_advance(struct steps *steps, const struct record *record, uint64_t position)
+{
+    switch (steps->plan->method) {
+    case STEP_BY_CALL:
+        return record->kind == RECORD_STEP_CALL ? steps_start(steps, record->tid, record->time) : 0;
+    case STEP_BY_CUTS:
+        return follow_cuts(steps, position);
+    case STEP_BY_SITE:
+        return follow_site(steps, record, position);
+    case STEP_BY_TIME:
+        return follow_time(steps, record->time);
+    default:
+        return 0;
+    }
+}
+
+int steps_finish(struct steps *steps, uint64_t time)
+{
+    if (steps->plan->method == STEP_BY_TIME ? follow_time(steps, time)
+                                            : follow_cuts(steps, UINT64_MAX))
+        return -1;
+    return steps_end(steps, time);
+}
+
+bool mark_starts_step(const struct record *record, const char *message)
+{
+    const struct mark_record *mark = &record->mark;
+
+    if (!message && (record->kind != RECORD_RANGE_START || mark->source != MARK_MSTX))
+        return false;
+    return mark->message && !strcmp(mark->message, message ?: STEP_MESSAGE);
+}
+
+bool steps_are_windows(const struct steps *steps)
+{
+    return steps->plan->source == STEPS_NONE;
+}
+
+uint32_t steps_count(const struct steps *steps)
+{
+    return steps_are_windows(steps) ? 0 : steps->latest;
+}
+
+bool steps_chosen_since(const struct steps *steps, uint64_t time)
+{
+    return steps->open.chosen || steps->chosen_until > time;
 }

@@ -1,34 +1,61 @@
-/* The mstx ranges of one process, and the steps among them. */
+/* Follows a plan through the records of one process, and knows which step is open. */
 #pragma once
 
-#include "base/map.h"
 #include "capture/record.h"
+#include "ledger/step_choice.h"
+#include "ledger/step_plan.h"
 
-struct range {
-    uint64_t id;   /* counts from 1 */
-    uint32_t step; /* 0 unless it is one */
-};
+/* Past this, several steps share a row, so that a tight loop cannot fill the memory. */
+#define MAX_STEP_ROWS 10000
 
+/* A step, or a time window that stands in for one. */
 struct step {
-    uint32_t number, tid;
+    uint32_t number; /* 0 for the time outside any step */
+    uint32_t group;  /* the same for steps that share a row; 0 if they get none */
+    uint32_t tid;
+    bool chosen;
     uint64_t start;
 };
 
-struct steps {
-    uint32_t count;
-    struct step open; /* its number is 0 between steps */
-    uint64_t range_count;
-    struct map open_ranges; /* a stack for each thread that has any */
+struct step_listener {
+    int (*ended)(void *context, const struct step *step, uint64_t time);
+    void *context;
 };
 
-void steps_init(struct steps *steps);
-/* Forgets the open ranges and keeps the counts. */
-void steps_release(struct steps *steps);
+struct steps {
+    const struct step_plan *plan;
+    const struct step_choice *choice;
+    struct step_listener listener;
+    struct step open;
+    uint32_t latest; /* to have started */
+    uint32_t per_row;
+    uint32_t pid;
+    uint64_t origin;       /* when the process appeared */
+    uint64_t chosen_until; /* the end of the latest chosen step */
+    size_t next_cut;
+    bool in_anchor_run;
+    uint64_t trailing_frees;
+};
 
-bool starts_step(const struct record *range_start);
-/* A step that is open must be abandoned before the next one starts. */
-int steps_start_range(struct steps *steps, const struct record *range_start, struct range *range);
-/* False if the thread has no open range. */
-bool steps_end_range(struct steps *steps, uint32_t tid, struct range *range);
-/* Closes the open step, and the ranges that its thread left open inside it. */
-void steps_abandon(struct steps *steps);
+/* Without a plan it follows mstx ranges, and steps get no rows. */
+void steps_init(struct steps *steps, const struct record *new_process, const struct step_plan *plan,
+                const struct step_choice *choice, struct step_listener listener);
+
+/* Starts or ends a step if the plan does so at this record. Ranges and marks are the caller's. */
+int steps_advance(struct steps *steps, const struct record *record, uint64_t position);
+/* Each first ends the open step, if there is one. */
+int steps_start(struct steps *steps, uint32_t tid, uint64_t time);
+int steps_end(struct steps *steps, uint64_t time);
+int steps_finish(struct steps *steps, uint64_t time);
+
+/* Whether a range's start or a mark starts a step. `message` is that of STEP_BY_MESSAGE, or NULL.
+ */
+bool mark_starts_step(const struct record *record, const char *message);
+/* How many periods have begun by `time`. */
+uint32_t periods_begun(uint64_t origin, uint64_t period_ns, uint64_t time);
+
+bool steps_are_windows(const struct steps *steps);
+/* 0 if there are only windows. */
+uint32_t steps_count(const struct steps *steps);
+/* Whether any moment from `time` until now is chosen. */
+bool steps_chosen_since(const struct steps *steps, uint64_t time);

@@ -1,6 +1,7 @@
 /* The vendor's dump: one row for each event, in its current columns. */
 #include "base/error.h"
 #include "base/text.h"
+#include "output/csv_stacks.h"
 #include "output/export_job.h"
 
 #include <inttypes.h>
@@ -36,56 +37,18 @@ static const char *const page_names[] = {
     [PAGE_GIANT] = "giant",
 };
 
-/* As backtrace_symbols() prints it, which knows nothing of inlining. */
-static void write_frame(FILE *out, const struct frame *frame, uint64_t address)
+static int write_stacks(struct csv *csv, const struct record *record)
 {
-    const struct symbol *symbol = frame->symbols.count ? array_last(&frame->symbols) : NULL;
-
-    if (frame->module_path) {
-        bool named = symbol && symbol->function && !symbol->inlined;
-
-        text_write_csv_part(out, frame->module_path);
-        putc('(', out);
-        text_write_csv_part(out, named ? symbol->function : "");
-        fprintf(out, "+0x%" PRIx64 ") ", named ? symbol->offset : frame->address);
-    }
-    fprintf(out, "[0x%" PRIx64 "]\n", address);
-}
-
-static char *format_stack(const struct csv *csv, uint32_t process, const struct stack *stack)
-{
-    const struct dictionary *dictionary = &csv->summary->dictionary;
-    uint32_t depth = MIN(stack->depth, csv->job->request->c_depth);
-    char *field = NULL;
-    size_t size;
-    FILE *out = open_memstream(&field, &size);
-
-    if (!out)
-        return NULL;
-    putc('"', out);
-    for (uint32_t i = 0; i < depth; i++) {
-        const struct frame *frame = dictionary_frame(dictionary, stack->frames[i]);
-        write_frame(out, frame, dictionary_address_in(dictionary, process, frame));
-    }
-    if (stack->cut && depth == stack->depth)
-        fputs("[stack cut off]\n", out);
-    putc('"', out);
-    if (!fclose(out))
-        return field;
-    free(field);
-    return NULL;
-}
-
-static int write_stack(struct csv *csv, const struct record *record)
-{
+    const struct export_request *request = csv->job->request;
     uint32_t stack = record->memory.stack;
 
-    if (!stack || !csv->job->request->c_depth)
+    if (!stack || (!request->c_depth && !request->python_depth)) {
+        putc(',', csv->out);
         return 0;
+    }
     char **field = map_ensure(&csv->stack_fields, pack_pair(record->process, stack));
     if (field && !*field)
-        *field =
-            format_stack(csv, record->process, dictionary_stack(&csv->summary->dictionary, stack));
+        *field = csv_stack_fields(request, record->process, stack);
     if (!field || !*field)
         return fail_no_memory();
     fputs(*field, csv->out);
@@ -133,8 +96,8 @@ static int write_memory_row(struct csv *csv, const struct event *event)
     else if (allocation && call->layer == LAYER_HAL)
         fprintf(out, ",owner:CANN@%s,page_type:%s,alloc_type:alloc",
                 owner_module_name(call->owner_module), page_names[call->page]);
-    fputs("}\",,", out);
-    if (write_stack(csv, event->record))
+    fputs("}\",", out);
+    if (write_stacks(csv, event->record))
         return -1;
     fputs(ROW_END, out);
     return 0;
@@ -181,7 +144,7 @@ static int on_event(void *context, const struct event *event)
 {
     struct csv *csv = context;
 
-    if (!summary_shows(csv->summary, event))
+    if (!summary_shows(csv->summary, event) || is_torch_range(event->record))
         return 0;
     switch (event->record->kind) {
     case RECORD_ALLOC:

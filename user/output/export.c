@@ -3,12 +3,17 @@
 #include "base/error.h"
 #include "output/export_job.h"
 
+#include <dirent.h>
+#include <fcntl.h>
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <stdio_ext.h>
+#include <unistd.h>
 
 const struct export_format export_formats[] = {
     {"csv", "dump", "csv", "leaks_dump", csv_write},
     {"trace", "trace", "json", "cpu_trace", trace_write},
+    {"python-trace", "dump", "csv", "python_trace_*", python_trace_write, true},
     {0},
 };
 
@@ -18,6 +23,15 @@ const struct export_format *export_format_by_name(const char *name)
         if (!strcmp(format->name, name))
             return format;
     return NULL;
+}
+
+unsigned export_formats_needing_samples(void)
+{
+    unsigned formats = 0;
+
+    for (unsigned i = 0; export_formats[i].name; i++)
+        formats |= (unsigned)export_formats[i].needs_python_samples << i;
+    return formats;
 }
 
 static struct export_path file_name(const struct export_format *format, const char *stem,
@@ -39,9 +53,18 @@ static struct export_path relative_path(const struct export_format *format, cons
 
 bool export_exists(const struct export_format *format, const struct folder *folder, uint64_t stamp)
 {
-    struct export_path name = file_name(format, format->main_stem, stamp);
+    struct export_path pattern = file_name(format, format->main_stem, stamp);
+    int fd = openat(folder->fd, format->subfolder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    DIR *entries = fd < 0 ? NULL : fdopendir(fd);
+    bool found = false;
 
-    return folder_has(folder, relative_path(format, name.text).text);
+    for (const struct dirent *entry; entries && !found && (entry = readdir(entries));)
+        found = !fnmatch(pattern.text, entry->d_name, 0);
+    if (entries)
+        closedir(entries);
+    else if (fd >= 0)
+        close(fd);
+    return found;
 }
 
 FILE *export_open(struct export_job *job, const char *stem)
@@ -64,23 +87,24 @@ int export_check(const struct export_job *job, FILE *out)
                 job->folder.path);
 }
 
-static int publish(struct export_job *job, struct export_written *written)
+int export_publish(struct export_job *job)
 {
     array_for_each (draft, &job->drafts)
         if (draft_publish(draft) ||
-            array_push(&written->paths, relative_path(job->format, draft->name)))
+            array_push(&job->written->paths, relative_path(job->format, draft->name)))
             return -1;
+    job->drafts.count = 0;
     return 0;
 }
 
 int export_write(const struct export_format *format, const struct export_request *request,
                  struct export_written *written)
 {
-    struct export_job job = {.request = request, .format = format};
+    struct export_job job = {.request = request, .format = format, .written = written};
 
     if (folder_open(&job.folder, request->folder, format->subfolder))
         return -1;
-    int result = format->write(&job) ?: publish(&job, written);
+    int result = format->write(&job) ?: export_publish(&job);
     array_for_each (draft, &job.drafts)
         draft_discard(draft);
     array_free(&job.drafts);

@@ -7,8 +7,8 @@
 struct export_request {
     const struct summary *summary;
     const struct folder *folder;
-    uint64_t stamp;   /* the {ts} of the file names */
-    uint32_t c_depth; /* frames in the CSV's C stack column; 0 leaves it empty */
+    uint64_t stamp;                 /* the {ts} of the file names */
+    uint32_t c_depth, python_depth; /* frames in the CSV's stack columns; 0 leaves one empty */
     struct progress *progress;
 };
 
@@ -28,8 +28,9 @@ struct export_job;
 struct export_format {
     const char *name;
     const char *subfolder, *extension;
-    const char *main_stem; /* of the file that it always writes */
+    const char *main_stem; /* of the file that it always writes, or a pattern for them all */
     int (*write)(struct export_job *job);
+    bool needs_python_samples;
 };
 
 /* Ends with a row whose name is NULL. */
@@ -37,6 +38,8 @@ extern const struct export_format export_formats[];
 
 /* NULL, with no message, for an unknown name. */
 const struct export_format *export_format_by_name(const char *name);
+/* A bit for each row of export_formats that only a recording with --python-trace can give. */
+unsigned export_formats_needing_samples(void);
 bool export_exists(const struct export_format *format, const struct folder *folder, uint64_t stamp);
 /* Replaces files of the same names, and appends their paths to `written`. */
 int export_write(const struct export_format *format, const struct export_request *request,

@@ -8,12 +8,16 @@ struct export_job {
     const struct export_format *format;
     struct folder folder; /* the format's own */
     ARRAY(struct draft) drafts;
+    struct export_written *written;
 };
 
 /* Begins the file {stem}_{ts}.{extension}. It is published if the whole job succeeds. */
 FILE *export_open(struct export_job *job, const char *stem);
+/* Publishes the files that are open, without waiting for the job's end. */
+int export_publish(struct export_job *job);
 /* Stops a long job early once a write has failed. */
 int export_check(const struct export_job *job, FILE *out);
 
 int csv_write(struct export_job *job);
 int trace_write(struct export_job *job);
+int python_trace_write(struct export_job *job);

@@ -3,6 +3,11 @@
 #include "base/text.h"
 #include "output/short_name.h"
 
+#include <fnmatch.h>
+#include <stdio.h>
+
+#define OPERATOR_PREFIX "at::_ops::"
+
 static const char *const allocator_libraries[] = {
     "libascend_hal", "libruntime", "libascendcl", "libacl_rt", "libc10.", NULL,
 };
@@ -35,6 +40,20 @@ static const char *const torch_plumbing[] = {
     NULL,
 };
 
+/* What lies between one PyTorch operator and the next. */
+static const char *const torch_dispatch[] = {
+    "torch::autograd::VariableType::",
+    "torch::ADInplaceOrView::",
+    "at::redispatch::",
+    "at::functorch::",
+    NULL,
+};
+
+static const char *const python_libraries[] = {
+    "*/site-packages/*",     "*/dist-packages/*", "*/lib*/python3.[0-9]*/*",
+    "*/python3[0-9]*.zip/*", "<frozen *",         NULL,
+};
+
 static const char *const runtime_calls[] = {"acl", "rt", NULL};
 static const char *const torch_libraries[] = {"libtorch", NULL};
 
@@ -53,33 +72,98 @@ static bool is_in_library(const struct place *place, const char *const *librarie
     return path && has_prefix(text_base_name(path), libraries);
 }
 
+enum place_role frame_role(const struct frame *frame)
+{
+    if (!frame->python)
+        return PLACE_NATIVE;
+    const char *file = frame->symbols.items[0].file;
+    for (const char *const *pattern = python_libraries; file && *pattern; pattern++)
+        if (!fnmatch(*pattern, file, 0))
+            return PLACE_PYTHON_LIBRARY;
+    return file ? PLACE_PYTHON_USER : PLACE_PYTHON_LIBRARY;
+}
+
+static bool ends_with(const char *text, const char *suffix)
+{
+    size_t length = strlen(text);
+
+    return length >= strlen(suffix) && !strcmp(text + length - strlen(suffix), suffix);
+}
+
 static bool is_torch_plumbing(const struct place *place)
 {
-    char name[64];
+    char name[128];
 
     /* In a stripped PyTorch the dispatcher's glue has no names, and the operators do. */
     if (!place->symbol->function)
         return is_in_library(place, torch_libraries);
     shorten_function_name(place->symbol->function, name, sizeof(name));
-    return has_prefix(name, torch_plumbing);
+    return has_prefix(name, torch_plumbing) || has_prefix(name, torch_dispatch) ||
+           ends_with(name, "::redispatch");
 }
 
 static bool is_allocator(const struct place *place, enum layer layer)
 {
-    return is_in_library(place, allocator_libraries) ||
-           (layer == LAYER_TORCH_CPU && is_torch_plumbing(place));
+    return !place->frame->python && (is_in_library(place, allocator_libraries) ||
+                                     (layer == LAYER_TORCH_CPU && is_torch_plumbing(place)));
 }
 
-static void find_caller(struct places *places, enum layer layer)
+static void assign_roles(struct places *places, enum layer layer)
+{
+    struct place *list = places->list.items;
+    size_t count = places->list.count, first = 0;
+
+    while (first < count && is_allocator(&list[first], layer))
+        first++;
+    places->caller = places->headline = first < count ? first : 0;
+    for (size_t i = first; i < count; i++) {
+        list[i].role = frame_role(list[i].frame);
+        /* Outside PyTorch's libraries, std:: and the like are part of the program's story. */
+        if (i > first && is_in_library(&list[i], torch_libraries) && is_torch_plumbing(&list[i]))
+            list[i].role = PLACE_PLUMBING;
+        if (list[i].role > list[places->headline].role)
+            places->headline = i;
+    }
+}
+
+/* The outermost before any Python frame: that is the one that the Python code asked for. */
+static void name_operator(const struct places *places, char *name, size_t size)
 {
     array_for_each (place, &places->list) {
-        if (!is_allocator(place, layer)) {
-            places->caller = (size_t)(place - places->list.items);
+        const char *function = place->symbol->function;
+
+        if (place->frame->python)
             return;
+        if (function && !strncmp(function, OPERATOR_PREFIX, strlen(OPERATOR_PREFIX))) {
+            function += strlen(OPERATOR_PREFIX);
+            snprintf(name, size, "aten::%.*s", (int)strcspn(function, ":"), function);
         }
-        if (has_prefix(place->symbol->function, runtime_calls))
-            places->entry_call = place->symbol->function;
     }
+}
+
+/* The outermost within the allocators. CANN's exported names forward to ones that end in Impl. */
+static void name_runtime_call(const struct places *places, char *name, size_t size)
+{
+    for (size_t i = 0; i < places->list.count && places->list.items[i].role == PLACE_PLUMBING;
+         i++) {
+        const char *function = places->list.items[i].symbol->function;
+
+        if (has_prefix(function, runtime_calls))
+            shorten_function_name(function, name, size);
+    }
+    if (ends_with(name, "Impl"))
+        name[strlen(name) - strlen("Impl")] = '\0';
+}
+
+static void name_the_way(struct places *places)
+{
+    char operation[60] = "", call[60] = "";
+
+    if (places->list.count && places->list.items[places->headline].frame->python)
+        name_operator(places, operation, sizeof(operation));
+    name_runtime_call(places, call, sizeof(call));
+    snprintf(places->via, sizeof(places->via), "%s%s%s", operation, *operation && *call ? ", " : "",
+             call);
 }
 
 static int add_frame(struct places *places, const struct frame *frame)
@@ -102,6 +186,7 @@ int places_of(struct places *places, const struct dictionary *dictionary, const 
             return -1;
         }
     }
-    find_caller(places, layer);
+    assign_roles(places, layer);
+    name_the_way(places);
     return 0;
 }

@@ -19,9 +19,29 @@ static void write_headline(struct screen *screen, const struct summary *summary)
                 plural(summary->step_count));
 }
 
+static void write_step_source(struct screen *screen, const struct summary *summary)
+{
+    static const char *const explanations[] = {
+        [STEPS_NONE] = "time windows stand in. --step-on says what a step is",
+        [STEPS_INFERRED] = "from the repeating pattern of allocations. --step-on overrides",
+        [STEPS_CUSTOM] = "--step-on ",
+        [STEPS_OPTIMIZER] = "each ends with PyTorch's optimizer step",
+        [STEPS_MSTX] = "the job's \"" STEP_MESSAGE "\" ranges",
+    };
+    enum step_source source = summary->step_source;
+
+    screen_line(screen, STYLE_DIM, "Steps: %s, %s%s", step_source_name(source),
+                explanations[source], source == STEPS_CUSTOM ? summary->step_on : "");
+    if (*summary->step_warning)
+        screen_wrapped(screen, STYLE_WARNING, "%s", summary->step_warning);
+    else if (summary->options.filter.steps.spans.count)
+        screen_line(screen, STYLE_DIM,
+                    "Books and sites have only the blocks allocated in --steps.");
+}
+
 static bool is_filtered(const struct summary *summary)
 {
-    const struct filter *filter = &summary->filter;
+    const struct filter *filter = &summary->options.filter;
 
     return filter->pids.count || filter->ranks.count || filter->layers ||
            filter->devices.restricted;
@@ -56,11 +76,16 @@ int terminal_report(FILE *out, const struct summary *summary,
     };
 
     write_headline(&screen, summary);
+    write_step_source(&screen, summary);
     if (!summary->books.count)
         explain_no_memory_events(&screen, summary);
-    view_books(&screen, summary);
-    view_sites(&screen, summary, options->top_sites ?: DEFAULT_TOP_SITES, options->full_stacks);
-    view_steps(&screen, summary);
+    if (options->view == VIEW_STEPS) {
+        view_step_details(&screen, summary);
+    } else {
+        view_books(&screen, summary);
+        view_sites(&screen, summary, options->top_sites ?: DEFAULT_TOP_SITES, options->full_stacks);
+        view_steps(&screen, summary);
+    }
     view_unseen(&screen, summary);
     return screen.failed ? fail_no_memory() : 0;
 }

@@ -10,7 +10,8 @@ static bool continues_run(const struct step_row *row)
 {
     const struct step_row *previous = row - 1;
 
-    return row->step == previous->step + 1 && row->allocated == previous->allocated &&
+    return row->last_step == previous->step + 1 &&
+           row->turnover.allocated == previous->turnover.allocated &&
            row->not_freed_in_step == previous->not_freed_in_step &&
            row->never_freed == previous->never_freed;
 }
@@ -20,7 +21,7 @@ static uint32_t run_length(const struct book *book, const struct step_row *first
 {
     const struct step_row *row = first + 1;
 
-    while (row < book->steps.items + book->steps.count && continues_run(row))
+    while (row < book->steps.rows.items + book->steps.rows.count && continues_run(row))
         row++;
     return (uint32_t)(row - first);
 }
@@ -31,49 +32,70 @@ static uint64_t weight_of(const struct step_row *row)
     return row->not_freed_in_step + row->never_freed;
 }
 
+struct label label_steps(uint32_t first, uint32_t last)
+{
+    struct label label;
+
+    if (last > first)
+        snprintf(label.text, sizeof(label.text), "%u-%u", first, last);
+    else
+        snprintf(label.text, sizeof(label.text), "%u", first);
+    return label;
+}
+
+void write_step_title(struct screen *screen, const char *subject, const struct book *book)
+{
+    const struct steps *steps = &book->process->steps;
+    char unit[64] = "step", title[192];
+
+    if (steps_are_windows(steps))
+        snprintf(unit, sizeof(unit), "window of %s", label_duration(steps->plan->period_ns).text);
+    snprintf(title, sizeof(title), "%s %s (pid %u, %s, %s)", subject, unit, book->process->pid,
+             label_device(book->device).text, layer_name(book->layer));
+    screen_section(screen, title);
+}
+
 static void write_run(struct screen *screen, const struct step_row *row, uint32_t length)
 {
-    char steps[32];
+    screen_line(screen, STYLE_PLAIN, ROW, label_steps(row->step, row[length - 1].last_step).text,
+                label_bytes(row->turnover.allocated).text, label_bytes(row->not_freed_in_step).text,
+                label_bytes(row->never_freed).text, length > 1 ? "  each" : "");
+}
 
-    if (length > 1)
-        snprintf(steps, sizeof(steps), "%u-%u", row->step, row->step + length - 1);
-    else
-        snprintf(steps, sizeof(steps), "%u", row->step);
-    screen_line(screen, STYLE_PLAIN, ROW, steps, label_bytes(row->allocated).text,
-                label_bytes(row->not_freed_in_step).text, label_bytes(row->never_freed).text,
-                length > 1 ? "  each" : "");
+static uint64_t steps_in_row(const struct step_row *row)
+{
+    return row->last_step - row->step + 1;
 }
 
 static void write_book(struct screen *screen, const struct book *book, size_t max_rows)
 {
     struct largest runs = {.limit = max_rows};
-    uint64_t other_steps = book->steps.count, other_bytes = 0;
-    char title[160];
+    bool windows = steps_are_windows(&book->process->steps);
+    uint64_t other_steps = 0, other_bytes = 0;
 
-    for (size_t i = 0; i < book->steps.count;) {
-        const struct step_row *row = &book->steps.items[i];
+    for (size_t i = 0; i < book->steps.rows.count;) {
+        const struct step_row *row = &book->steps.rows.items[i];
         uint32_t length = run_length(book, row);
 
         largest_offer(&runs, row, weight_of(row) * length);
+        other_steps += steps_in_row(row) * length;
         other_bytes += row->never_freed * length;
         i += length;
     }
-    snprintf(title, sizeof(title), "Memory allocated and not freed in each step (pid %u, %s, %s)",
-             book->process->pid, label_device(book->device).text, layer_name(book->layer));
-    screen_section(screen, title);
-    screen_line(screen, STYLE_DIM, ROW, "STEP", "ALLOCATED", "NOT FREED IN THE STEP", "NEVER FREED",
-                "");
+    write_step_title(screen, "Memory allocated and not freed in each", book);
+    screen_line(screen, STYLE_DIM, ROW, windows ? "WINDOW" : "STEP", "ALLOCATED",
+                windows ? "NOT FREED IN IT" : "NOT FREED IN THE STEP", "NEVER FREED", "");
     for (size_t i = 0; i < runs.count; i++) {
         const struct step_row *row = runs.chosen[i].item;
         uint32_t length = run_length(book, row);
 
         write_run(screen, row, length);
-        other_steps -= length;
+        other_steps -= steps_in_row(row) * length;
         other_bytes -= row->never_freed * length;
     }
     if (other_steps)
-        screen_line(screen, STYLE_DIM, "  ... and %s other step%s, with %s never freed in all",
-                    label_count(other_steps).text, plural(other_steps),
+        screen_line(screen, STYLE_DIM, "  ... and %s other %s%s, with %s never freed in all",
+                    label_count(other_steps).text, windows ? "window" : "step", plural(other_steps),
                     label_bytes(other_bytes).text);
 }
 
@@ -84,9 +106,11 @@ void view_steps(struct screen *screen, const struct summary *summary)
     array_for_each (book, &summary->books) {
         uint64_t weight = 0;
 
-        array_for_each (row, &(*book)->steps)
+        array_for_each (row, &(*book)->steps.rows)
             weight += weight_of(row);
-        if ((*book)->steps.count)
+        /* A launcher's windows would only distract from its workers' steps. */
+        if ((*book)->steps.rows.count &&
+            (!summary->step_count || !steps_are_windows(&(*book)->process->steps)))
             largest_offer(&books, *book, weight);
     }
     for (size_t i = 0; i < books.count; i++)

@@ -1,0 +1,8 @@
+/* Steps from the pattern of allocations: picks the main loop, and the site that starts a turn. */
+#pragma once
+
+#include "analysis/loop_evidence.h"
+#include "ledger/step_plan.h"
+
+/* Sets the plan's anchor and count. The count stays 0 if there is no clear loop. */
+int loop_plan(const struct loop_evidence *evidence, uint32_t main_tid, struct step_plan *plan);

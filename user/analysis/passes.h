@@ -1,0 +1,10 @@
+/* The readings of a capture that a summary is made from. */
+#pragma once
+
+#include "analysis/summary.h"
+
+/* Fills in the summary's start, names, blind spots, step plans and ledger. */
+int passes_read(struct summary *summary, struct progress *progress);
+/* Feeds a new ledger the records of the first pass, without the frees that are known to fail. */
+struct ledger *passes_book(const struct summary *summary, const struct observer *observer,
+                           struct progress *progress);

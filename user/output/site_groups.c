@@ -1,0 +1,66 @@
+#include "output/site_groups.h"
+
+#include "output/places.h"
+
+/* With none of the user's code in it, a stack is known by its Python frames, or else by itself. */
+static uint64_t group_key(const struct dictionary *dictionary, const struct site *site)
+{
+    const struct stack *stack = dictionary_stack(dictionary, site->stack);
+    uint64_t book = (uintptr_t)site->book, user = book, library = book;
+
+    for (uint32_t i = 0; i < stack->depth; i++) {
+        const struct frame *frame = dictionary_frame(dictionary, stack->frames[i]);
+        enum place_role role = frame_role(frame);
+
+        if (role == PLACE_PYTHON_USER)
+            user = frame_hash(frame, user);
+        else if (role == PLACE_PYTHON_LIBRARY)
+            library = frame_hash(frame, library);
+    }
+    if (user != book)
+        return user;
+    return library != book ? library : (uintptr_t)site;
+}
+
+static int add_site(struct site_groups *groups, size_t *number, const struct site *site,
+                    size_t order)
+{
+    if (!*number && array_push(&groups->list, (struct site_group){site, order}))
+        return -1;
+    *number = *number ?: groups->list.count;
+
+    struct site_group *group = &groups->list.items[*number - 1];
+    group->stacks++;
+    group->holders += site->live_bytes > 0;
+    group->allocations += site->allocations;
+    group->live_blocks += site->live_blocks;
+    group->live_bytes += site->live_bytes;
+    group->bytes_at_peak += site->bytes_at_peak;
+    group->live_steps = MAX(group->live_steps, site->live_steps);
+    return 0;
+}
+
+static int compare_groups(const void *left, const void *right)
+{
+    const struct site_group *a = left, *b = right;
+
+    return COMPARE(b->live_bytes, a->live_bytes) ?: COMPARE(b->bytes_at_peak, a->bytes_at_peak) ?:
+           COMPARE(a->order, b->order);
+}
+
+int site_groups_of(struct site_groups *groups, const struct summary *summary)
+{
+    struct map numbers = MAP_OF(size_t);
+    int result = 0;
+
+    *groups = (struct site_groups){0};
+    for (size_t i = 0; i < summary->sites.count && !result; i++) {
+        const struct site *site = summary->sites.items[i].site;
+        size_t *number = map_ensure(&numbers, group_key(&summary->dictionary, site));
+
+        result = number ? add_site(groups, number, site, i) : -1;
+    }
+    map_clear(&numbers);
+    array_sort(&groups->list, compare_groups);
+    return result;
+}

@@ -1,0 +1,213 @@
+#include "output/stack_text.h"
+
+#include "base/text.h"
+#include "output/places.h"
+#include "output/short_name.h"
+
+#include <inttypes.h>
+
+#define INDENT "     "
+#define SHORT_NAME_SIZE 56
+#define SHORT_STACK_CALLERS 4
+
+struct place_text {
+    char text[192];
+};
+
+static struct place_text describe_python(const struct symbol *symbol)
+{
+    struct place_text brief;
+
+    snprintf(brief.text, sizeof(brief.text), "%.80s:%u in %.80s",
+             text_base_name(symbol->file ?: "?"), symbol->line, symbol->function ?: "?");
+    return brief;
+}
+
+/* As `function file:line`, or as much of that as is known. */
+static struct place_text describe_native(const struct place *place)
+{
+    const struct symbol *symbol = place->symbol;
+    const char *module = text_base_name(place->frame->module_path ?: "");
+    char name[SHORT_NAME_SIZE + 24];
+    struct place_text brief;
+
+    if (symbol->function)
+        shorten_function_name(symbol->function, name, SHORT_NAME_SIZE);
+    else
+        snprintf(name, sizeof(name), "%.*s%s0x%" PRIx64, SHORT_NAME_SIZE, module,
+                 *module ? "+" : "", place->frame->address);
+    if (symbol->file && symbol->line)
+        snprintf(brief.text, sizeof(brief.text), "%s %.80s:%u", name, text_base_name(symbol->file),
+                 symbol->line);
+    else if (symbol->function && *module)
+        snprintf(brief.text, sizeof(brief.text), "%s (%.80s)", name, module);
+    else
+        snprintf(brief.text, sizeof(brief.text), "%s", name);
+    return brief;
+}
+
+static struct place_text describe_briefly(const struct place *place)
+{
+    return place->frame->python ? describe_python(place->symbol) : describe_native(place);
+}
+
+/* A line of frames, each after an arrow, that stops when it is full. */
+struct chain {
+    char text[SHORT_STACK_CALLERS * (sizeof(struct place_text) + 4)];
+    size_t length, room, links;
+    const struct place *last;
+    bool is_full;
+};
+
+static void chain_add(struct chain *chain, const struct place *place)
+{
+    /* Recursion would fill the line and hide the frame that tells this site from the next. */
+    if (chain->is_full ||
+        (chain->last && chain->last->symbol == place->symbol && place->frame->python))
+        return;
+    struct place_text link = describe_briefly(place);
+    chain->is_full =
+        chain->links == SHORT_STACK_CALLERS ||
+        (chain->links && chain->length + strlen(" <- ") + strlen(link.text) > chain->room);
+    if (chain->is_full)
+        return;
+    chain->length += (size_t)snprintf(chain->text + chain->length,
+                                      sizeof(chain->text) - chain->length, " <- %s", link.text);
+    chain->links++;
+    chain->last = place;
+}
+
+/* What lies between the allocator and a Python headline: its first native and Python places. */
+static void write_inner_places(struct screen *screen, const struct places *places)
+{
+    const struct place *caller = &places->list.items[places->caller];
+    const struct place *headline = &places->list.items[places->headline], *python = caller;
+
+    if (caller == headline)
+        return;
+    while (!python->frame->python)
+        python++;
+    bool has_both = python != caller && python != headline;
+    screen_line(screen, STYLE_DIM, INDENT " in %s%s%s", describe_briefly(caller).text,
+                has_both ? " <- " : "", has_both ? describe_briefly(python).text : "");
+}
+
+/* Only those of the headline's kind: the callers of the user's line are the user's lines. */
+static void write_callers(struct screen *screen, const struct places *places, bool cut)
+{
+    const struct place *headline = &places->list.items[places->headline];
+    const char *cut_mark = cut ? " (stack cut off)" : "";
+    struct chain chain = {.room = screen->width - strlen(INDENT " <- ...") - strlen(cut_mark)};
+
+    for (const struct place *place = headline + 1; place <= array_last(&places->list); place++)
+        if (place->role == headline->role)
+            chain_add(&chain, place);
+    if (chain.length || cut)
+        screen_line(screen, STYLE_DIM, INDENT "%.*s%s%s", (int)MIN(chain.length, chain.room),
+                    chain.text, chain.is_full ? " <- ..." : "", cut_mark);
+}
+
+static void write_native_in_full(struct screen *screen, const struct place *place)
+{
+    const struct symbol *symbol = place->symbol;
+    const char *module = text_base_name(place->frame->module_path ?: "");
+    char line[16] = "";
+
+    if (symbol->file && symbol->line)
+        snprintf(line, sizeof(line), ":%u", symbol->line);
+    screen_wrapped(screen, STYLE_PLAIN, INDENT "  %s%s%s%s%s%s%s0x%" PRIx64 "%s",
+                   symbol->function ?: "", symbol->function ? " " : "", symbol->file ?: "", line,
+                   symbol->file ? " " : "", module, *module ? "+" : "", place->frame->address,
+                   symbol->inlined ? " (inlined)" : "");
+}
+
+static void write_full_stack(struct screen *screen, const struct places *places,
+                             const struct stack *stack)
+{
+    array_for_each (place, &places->list) {
+        const struct symbol *symbol = place->symbol;
+
+        if (place->frame->python)
+            screen_wrapped(screen, STYLE_PLAIN, INDENT "  %s:%u in %s", symbol->file ?: "?",
+                           symbol->line, symbol->function ?: "?");
+        else
+            write_native_in_full(screen, place);
+    }
+    if (stack->python == PYTHON_CUT)
+        screen_line(screen, STYLE_DIM, INDENT "  (Python stack cut off)");
+    if (stack->cut)
+        screen_line(screen, STYLE_DIM, INDENT "  (%sstack cut off)",
+                    stack->python == PYTHON_WHOLE || stack->python == PYTHON_CUT ? "native " : "");
+}
+
+static const char *why_no_stack(const struct summary *summary, const struct site *site)
+{
+    if (site->stack_lost)
+        return "stacks lost: the buffer was too full";
+    return summary->start.stacks ? "no stack could be read" : "recorded with --no-stacks";
+}
+
+static const char *why_no_python(const struct stack *stack)
+{
+    if (stack->python == PYTHON_ABSENT)
+        return "  (no Python on this thread)";
+    return stack->python == PYTHON_LOST ? "  (Python frames lost)" : "";
+}
+
+static struct headline describe_site(const struct summary *summary, const struct site *site,
+                                     const struct places *places)
+{
+    struct headline headline;
+
+    if (places->list.count)
+        snprintf(headline.text, sizeof(headline.text), "%s%s%s%s",
+                 describe_briefly(&places->list.items[places->headline]).text,
+                 *places->via ? "  via " : "", places->via,
+                 why_no_python(dictionary_stack(&summary->dictionary, site->stack)));
+    else
+        snprintf(headline.text, sizeof(headline.text), "(%s)", why_no_stack(summary, site));
+    return headline;
+}
+
+/* If memory runs out the list is empty, and the screen has failed. */
+static struct places places_of_site(struct screen *screen, const struct summary *summary,
+                                    const struct site *site)
+{
+    const struct stack *stack = dictionary_stack(&summary->dictionary, site->stack);
+    struct places places;
+
+    screen->failed |= places_of(&places, &summary->dictionary, stack, site->book->layer) != 0;
+    return places;
+}
+
+struct headline headline_of(struct screen *screen, const struct summary *summary,
+                            const struct site *site)
+{
+    struct places places = places_of_site(screen, summary, site);
+    struct headline headline = describe_site(summary, site, &places);
+
+    array_free(&places.list);
+    return headline;
+}
+
+static void write_short_stack(struct screen *screen, const struct places *places,
+                              const struct stack *stack)
+{
+    bool is_python = places->list.items[places->headline].frame->python;
+
+    write_inner_places(screen, places);
+    write_callers(screen, places, is_python ? stack->python == PYTHON_CUT : stack->cut);
+}
+
+void write_site_stack(struct screen *screen, const struct summary *summary, const struct site *site,
+                      bool in_full)
+{
+    const struct stack *stack = dictionary_stack(&summary->dictionary, site->stack);
+    struct places places = places_of_site(screen, summary, site);
+
+    screen_line(screen, places.list.count ? STYLE_CODE : STYLE_WARNING, INDENT "%s",
+                describe_site(summary, site, &places).text);
+    if (places.list.count)
+        (in_full ? write_full_stack : write_short_stack)(screen, &places, stack);
+    array_free(&places.list);
+}
