@@ -104,12 +104,24 @@ static void the_report_names_who_holds_the_memory(void **state)
 static void with_nothing_live_the_peak_is_explained(void **state)
 {
     push_training(*state, 1);
+    sample_range_start(*state, "step start");
     sample_free(*state, 1);
 
     const char *text = report(*state);
     assert_contains(text, "held most at the peak");
     assert_contains(text, "1. 4.0 MiB at the peak");
     assert_contains(text, "2. 1.0 MiB at the peak");
+}
+
+static void a_leak_that_the_teardown_frees_still_comes_first(void **state)
+{
+    push_training(*state, 3);
+    for (uint64_t step = 1; step <= 3; step++)
+        sample_free(*state, step);
+    sample_alloc(*state, 0, 1, MIB, 0);
+
+    assert_contains(report(*state), "1. 12.0 MiB in 3 blocks, freed after the last step  (");
+    assert_contains(output, "2. 1.0 MiB in 1 block  (");
 }
 
 static void a_tensor_is_headed_by_its_operator(void **state)
@@ -334,6 +346,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         sample_test(the_report_names_who_holds_the_memory),
         sample_test(with_nothing_live_the_peak_is_explained),
+        sample_test(a_leak_that_the_teardown_frees_still_comes_first),
         sample_test(a_tensor_is_headed_by_its_operator),
         sample_test(a_large_job_still_fits_a_screen),
         sample_test(the_report_says_what_was_not_seen),

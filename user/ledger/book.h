@@ -15,6 +15,8 @@ struct site {
     uint8_t owner_module;
     bool mixed_owners;
     uint64_t allocations, failed, live_blocks, live_bytes;
+    /* Blocks from the steps that were freed after the last one, as a leak is at teardown. */
+    uint64_t teardown_blocks, teardown_bytes;
     uint64_t bytes_at_peak; /* final after book_settle() */
     uint64_t peak_epoch;    /* the book's, when bytes_at_peak was last right */
     uint32_t live_steps;    /* how many steps its live blocks come from, once its process ends */

@@ -137,6 +137,10 @@ int ledger_on_free(struct ledger *ledger, struct process *process, const struct 
     }
     struct book *book = block->site->book;
     book->frees += last->counted;
+    if (block->step_row && steps_are_over(&process->steps)) {
+        block->site->teardown_blocks++;
+        block->site->teardown_bytes += block->size;
+    }
     if (book_release(block, &process->steps.open))
         return -1;
     map_remove(&process->blocks[call->layer], call->address);

@@ -142,6 +142,11 @@ bool mark_starts_step(const struct record *record, const char *message)
     return mark->message && !strcmp(mark->message, message ?: STEP_MESSAGE);
 }
 
+bool steps_are_over(const struct steps *steps)
+{
+    return !steps->open.number && steps->latest == steps->plan->count;
+}
+
 bool steps_are_windows(const struct steps *steps)
 {
     return steps->plan->source == STEPS_NONE;

@@ -54,6 +54,8 @@ bool mark_starts_step(const struct record *record, const char *message);
 /* How many periods have begun by `time`. */
 uint32_t periods_begun(uint64_t origin, uint64_t period_ns, uint64_t time);
 
+/* The last step of the plan has ended. */
+bool steps_are_over(const struct steps *steps);
 bool steps_are_windows(const struct steps *steps);
 /* 0 if there are only windows. */
 uint32_t steps_count(const struct steps *steps);

@@ -22,6 +22,11 @@ static uint64_t group_key(const struct dictionary *dictionary, const struct site
     return library != book ? library : (uintptr_t)site;
 }
 
+static uint64_t held_bytes(const struct site *site)
+{
+    return site->live_bytes + site->teardown_bytes;
+}
+
 static int add_site(struct site_groups *groups, size_t *number, const struct site *site,
                     size_t order)
 {
@@ -30,10 +35,13 @@ static int add_site(struct site_groups *groups, size_t *number, const struct sit
     *number = *number ?: groups->list.count;
 
     struct site_group *group = &groups->list.items[*number - 1];
+    if (held_bytes(site) > held_bytes(group->largest))
+        group->largest = site;
     group->stacks++;
-    group->holders += site->live_bytes > 0;
+    group->holders += held_bytes(site) > 0;
     group->allocations += site->allocations;
-    group->live_blocks += site->live_blocks;
+    group->held_blocks += site->live_blocks + site->teardown_blocks;
+    group->held_bytes += held_bytes(site);
     group->live_bytes += site->live_bytes;
     group->bytes_at_peak += site->bytes_at_peak;
     group->live_steps = MAX(group->live_steps, site->live_steps);
@@ -44,7 +52,7 @@ static int compare_groups(const void *left, const void *right)
 {
     const struct site_group *a = left, *b = right;
 
-    return COMPARE(b->live_bytes, a->live_bytes) ?: COMPARE(b->bytes_at_peak, a->bytes_at_peak) ?:
+    return COMPARE(b->held_bytes, a->held_bytes) ?: COMPARE(b->bytes_at_peak, a->bytes_at_peak) ?:
            COMPARE(a->order, b->order);
 }
 

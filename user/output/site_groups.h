@@ -6,17 +6,17 @@
 
 #include "analysis/summary.h"
 
+/* It holds its live blocks, and those from the steps that only the teardown freed. */
 struct site_group {
     const struct site *largest;
-    size_t order;   /* of that site in the summary */
-    size_t holders; /* how many of its sites hold live bytes */
-    size_t stacks;
-    uint64_t allocations, live_blocks, live_bytes, bytes_at_peak;
+    size_t order; /* of its first site in the summary */
+    size_t stacks, holders;
+    uint64_t allocations, held_blocks, held_bytes, live_bytes, bytes_at_peak;
     uint32_t live_steps; /* the most that any of its sites has */
 };
 
 struct site_groups {
-    ARRAY(struct site_group) list; /* most live bytes first, then most bytes at the peak */
+    ARRAY(struct site_group) list; /* most held bytes first, then most bytes at the peak */
 };
 
 /* Release with array_free(&groups->list), also after a failure. */

@@ -58,6 +58,7 @@ static cJSON *site_item(struct json *json, const struct listed_site *listed)
     json_add_integer(json, item, "live_blocks", site->live_blocks);
     json_add_integer(json, item, "live_bytes", site->live_bytes);
     json_add_integer(json, item, "live_steps", site->live_steps);
+    json_add_integer(json, item, "freed_after_steps_bytes", site->teardown_bytes);
     json_add_integer(json, item, "bytes_at_peak", site->bytes_at_peak);
     json_add_null(json, item, "unreachable_blocks");
     json_add_stacks(json, item, site);

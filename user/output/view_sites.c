@@ -10,12 +10,15 @@ static void describe_amount(char *amount, size_t size, const struct site_group *
                        group->live_steps < steps_count(&group->largest->book->process->steps);
     char steps[64] = "";
 
-    if (group->live_steps)
+    if (group->live_bytes < group->held_bytes)
+        snprintf(steps, sizeof(steps), ", %sfreed after the last step",
+                 group->live_bytes ? "some " : "");
+    else if (group->live_steps)
         snprintf(steps, sizeof(steps), " from %s%s step%s", label_count(group->live_steps).text,
                  may_be_more ? "+" : "", plural(group->live_steps + may_be_more));
-    if (group->live_bytes)
-        snprintf(amount, size, "%s in %s block%s%s", label_bytes(group->live_bytes).text,
-                 label_count(group->live_blocks).text, plural(group->live_blocks), steps);
+    if (group->held_bytes)
+        snprintf(amount, size, "%s in %s block%s%s", label_bytes(group->held_bytes).text,
+                 label_count(group->held_blocks).text, plural(group->held_blocks), steps);
     else
         snprintf(amount, size, "%s at the peak, %s allocation%s in all",
                  label_bytes(group->bytes_at_peak).text, label_count(group->allocations).text,
@@ -25,7 +28,7 @@ static void describe_amount(char *amount, size_t size, const struct site_group *
 static void write_figures(struct screen *screen, size_t number, const struct site_group *group)
 {
     const struct book *book = group->largest->book;
-    size_t stacks = group->live_bytes ? group->holders : group->stacks;
+    size_t stacks = group->held_bytes ? group->holders : group->stacks;
     const char *owner = stacks > 1 ? NULL : site_owner(group->largest);
     char amount[160], extra[64] = "";
 
@@ -42,16 +45,16 @@ static void write_figures(struct screen *screen, size_t number, const struct sit
 static void write_groups(struct screen *screen, const struct summary *summary,
                          const struct site_groups *groups, unsigned top_sites, bool full_stacks)
 {
-    bool any_live = groups->list.count && groups->list.items[0].live_bytes;
+    bool any_held = groups->list.count && groups->list.items[0].held_bytes;
     size_t holders = 0;
 
-    /* They are sorted by live bytes and then by bytes at the peak, so holders come first. */
+    /* They are sorted by held bytes and then by bytes at the peak, so holders come first. */
     array_for_each (group, &groups->list)
-        holders += (any_live ? group->live_bytes : group->bytes_at_peak) > 0;
+        holders += (any_held ? group->held_bytes : group->bytes_at_peak) > 0;
     if (!holders)
         return;
     screen_section(screen,
-                   any_live ? "Sites that hold the most memory"
+                   any_held ? "Sites that hold the most memory"
                             : "Nothing recorded is still live. Sites that held most at the peak");
     for (size_t i = 0; i < MIN(holders, top_sites); i++) {
         write_figures(screen, i + 1, &groups->list.items[i]);
