@@ -15,6 +15,6 @@ test-kernels: $(PROGRAM)
 
 # Only what a guest runs: it holds its files in memory, and unpacks them slowly.
 .PHONY: guest-files
-guest-files: $(PROGRAM) workloads unit-tests
+guest-files: $(PROGRAM) workloads $(BUILD)/unit/test_unwind_self
 	@rm -rf $(BUILD)/guest && mkdir $(BUILD)/guest
-	@cp -al $(addprefix $(BUILD)/,msleaks-bpf standin workloads unit fixtures) $(BUILD)/guest/
+	@cp -al $(addprefix $(BUILD)/,msleaks-bpf standin workloads unit) $(BUILD)/guest/

@@ -6,9 +6,8 @@ MSLEAKS_BUILD=$(realpath "$1")
 export MSLEAKS_BUILD
 shift
 
-for test in "$MSLEAKS_BUILD"/unit/test_*; do
-    "$test" > /tmp/unit.log 2>&1 || { cat /tmp/unit.log; exit 1; }
-done
+# The one unit test that depends on the machine that runs it.
+"$MSLEAKS_BUILD/unit/test_unwind_self"
 
 tracer=$MSLEAKS_BUILD/msleaks-bpf
 LD_LIBRARY_PATH=$MSLEAKS_BUILD/standin/9.2 "$tracer" doctor

@@ -21,9 +21,9 @@ enum result_route {
 struct plan_request {
     uint8_t argument_count;
     uint8_t arguments[PROBE_ARGS]; /* positions in the C prototype, from 0 */
-    bool returns_object;           /* so that its caller says where to put the result */
     enum result_need result;
     bool return_probe_allowed; /* no exception can pass, and this host's are harmless */
+    bool returns_object;       /* so that its caller says where to put the result */
 };
 
 /* Places are offsets in the file, as the kernel wants them. */
