@@ -14,7 +14,9 @@ _msleaks_bpf() {
 
     case $previous in
     -p | --pid) words=$(cd /proc && echo [0-9]*) ;;
-    --format) words='csv trace csv,trace none' ;;
+    --format) words='csv trace python-trace csv,trace none' ;;
+    --view) words='overview steps' ;;
+    --call-stack) words='c python c,python' ;;
     --layer) words='hal torch_cpu' ;;
     *)
         if [[ $word == -* ]]; then
