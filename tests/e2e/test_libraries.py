@@ -32,6 +32,29 @@ def test_an_unforeseen_library_is_probed_late_and_the_gap_is_recorded(lab):
     assert_calls(site, "halMemAlloc", "rtMalloc", "keep_late", "main")
     gaps = [gap for gap in results.summary["gaps"] if "libascend_hal.so" in json.dumps(gap)]
     assert [gap["pid"] for gap in gaps] == [loader.pid]
+    assert results.summary["complete"] is False
+    assert "LD_LIBRARY_PATH" in results.child.stderr.whole()
+
+
+def test_a_library_that_is_written_to_loses_its_probes_and_that_is_said(lab):
+    job = lab.job()
+    tracer = lab.attach(job)
+    (lab.libraries / "libascend_hal.so").touch()
+    tracer.child.stderr.expect("was written to")
+    job.do("hold 3 1000")
+
+    assert tracer.stop().summary["complete"] is False
+
+
+def test_probes_bound_to_a_process_fire_once_after_it_calls_exec(lab):
+    tracer, job = lab.launch(flags=["--step-on", "symbol:libruntime.so:rtMalloc"])
+    for _ in range(4):  # the removal of their probes is still under way at the exec
+        job.run_worker("fork-worker 4096")
+    job.do("exec", "hold 25 1000")
+    job.exit()
+
+    newest = [each for each in tracer.finish().summary["processes"] if each["pid"] == job.pid][-1]
+    assert newest["steps"] == 25
 
 
 def test_deleted_files_are_probed_and_named_and_their_replacements_ignored(lab):

@@ -59,8 +59,8 @@ static const struct record every_kind[] = {
     {RECORD_RUNTIME_FINALIZE, 16, 1, 41},
     {RECORD_SYMBOL, 17, .symbol = {1, "keep", "op.c", 12, true, 0x34}},
     {RECORD_LOSS, 18, 1, .loss = {99, 10}},
-    {RECORD_GAP, 19, .gap = {41, 1, 3}},
-    {RECORD_NOTICE, 20, .notice = "something was not traced"},
+    {RECORD_GAP, 19, .gap = {41, 1, 3, true}},
+    {RECORD_NOTICE, 20, .notice = {"something was not traced", true}},
     {RECORD_PROCESS_END, 21, 1},
     {RECORD_END, UINT64_C(1) << 60},
 };
@@ -135,10 +135,11 @@ static void assert_same_record(const struct record *actual, const struct record 
         SAME(loss.events), SAME(loss.since);
         break;
     case RECORD_GAP:
-        SAME(gap.pid), SAME(gap.module), SAME(gap.since);
+        SAME(gap.pid), SAME(gap.module), SAME(gap.since), SAME(gap.hides_blocks);
         break;
     case RECORD_NOTICE:
-        SAME_TEXT(notice);
+        SAME_TEXT(notice.text);
+        SAME(notice.hides_events);
         break;
     default:
         break;
@@ -389,7 +390,7 @@ static void long_texts_are_cut_and_span_many_chunks(void **state)
 
     memset(text, 'x', sizeof(text) - 1);
     for (int i = 0; i < 40; i++)
-        sample_push(*state, (struct record){RECORD_NOTICE, .notice = text});
+        sample_push(*state, (struct record){RECORD_NOTICE, .notice = {text}});
     const struct summary *summary = sample_summary(*state, NULL);
     assert_int_equal(summary->notices.count, 40);
     assert_int_equal(strlen(summary->notices.items[39]), 65535);

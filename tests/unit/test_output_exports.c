@@ -204,6 +204,18 @@ static void a_device_trace_has_every_track(void **state)
     cJSON_Delete(npu);
 }
 
+static void a_job_that_is_pid_1_keeps_its_own_track(void **state)
+{
+    sample_process(*state, 1, -1, "job");
+    sample_alloc(*state, 2, 0x1000, 64, 0);
+    sample_summary(*state, NULL);
+    cJSON *events = exported_trace(*state, NPU_TRACE_PATH);
+
+    assert_events(events, 1, "{\"name\":\"process_name\",\"pid\":1}");
+    assert_events(events, 1, "{\"name\":\"mem 4096 leak\",\"pid\":2}");
+    cJSON_Delete(events);
+}
+
 static void the_cpu_trace_has_host_memory(void **state)
 {
     push_one_of_each(*state);
@@ -309,6 +321,7 @@ int main(void)
         sample_test(csv_stacks_follow_the_depth),
         sample_test(an_export_sees_only_what_its_summary_saw),
         sample_test(a_device_trace_has_every_track),
+        sample_test(a_job_that_is_pid_1_keeps_its_own_track),
         sample_test(the_cpu_trace_has_host_memory),
         sample_test(bars_follow_the_vendors_rule_or_are_never_freed),
         sample_test(bars_never_overlap_in_part_on_a_lane),

@@ -184,7 +184,7 @@ static void push_blind_spots(struct sample *sample)
     sample->time = 3 * NS_PER_MS;
     sample_push(sample, (struct record){RECORD_GAP, .gap = {41, hal, NS_PER_MS}});
     sample_push(sample, (struct record){RECORD_GAP, .gap = {42, hal, 2 * NS_PER_MS}});
-    sample_push(sample, (struct record){RECORD_NOTICE, .notice = "One library was refused."});
+    sample_push(sample, (struct record){RECORD_NOTICE, .notice = {"One library was refused."}});
 }
 
 static void the_report_says_what_was_not_seen(void **state)
@@ -304,7 +304,7 @@ static void hostile_text_stays_text(void **state)
     sample_process(sample, 41, -1, HOSTILE);
     sample_alloc(sample, 0, 1, 1, sample_stack(sample, false, (uint32_t[]){frame, frame, 0}));
     sample_push(sample, (struct record){RECORD_GAP, .gap = {41, module}});
-    sample_push(sample, (struct record){RECORD_NOTICE, .notice = HOSTILE});
+    sample_push(sample, (struct record){RECORD_NOTICE, .notice = {HOSTILE}});
     for (int full_stacks = 0; full_stacks <= 1; full_stacks++) {
         const char *text =
             report_with(sample, NULL, (struct terminal_options){.full_stacks = full_stacks});

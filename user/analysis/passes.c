@@ -70,7 +70,8 @@ static int keep_loss(struct summary *summary, const struct record *record)
 
 static int keep_gap(struct summary *summary, const struct record *record)
 {
-    struct gap gap = {record->gap.pid, record->gap.module, record->gap.since, record->time};
+    struct gap gap = {record->gap.pid, record->gap.module, record->gap.since, record->time,
+                      record->gap.hides_blocks};
 
     return array_push(&summary->gaps, gap);
 }
@@ -88,8 +89,9 @@ static int keep_record(struct summary *summary, const struct record *record)
     case RECORD_GAP:
         return keep_gap(summary, record);
     case RECORD_NOTICE:
+        summary->has_blind_spots |= record->notice.hides_events;
         return array_push(&summary->notices, NULL)
-                   ?: keep_text(array_last(&summary->notices), record->notice);
+                   ?: keep_text(array_last(&summary->notices), record->notice.text);
     default:
         return dictionary_push(&summary->dictionary, record);
     }

@@ -200,7 +200,10 @@ void summary_free(struct summary *summary)
 
 bool summary_is_complete(const struct summary *summary)
 {
-    return summary->finished && !summary->totals.lost_events;
+    array_for_each (gap, &summary->gaps)
+        if (gap->hides_blocks)
+            return false;
+    return summary->finished && !summary->totals.lost_events && !summary->has_blind_spots;
 }
 
 bool summary_has_device(const struct summary *summary, int32_t device)

@@ -26,13 +26,15 @@ struct loss {
 struct gap {
     uint32_t pid, module;
     uint64_t from, to;
+    bool hides_blocks;
 };
 
 struct summary {
     struct start_record start;
     struct ledger_totals totals; /* with the number of events */
     uint64_t duration_ns;
-    bool finished; /* false if the capture was cut off or is still growing */
+    bool has_blind_spots; /* a notice says that events went unseen */
+    bool finished;        /* false if the capture was cut off or is still growing */
 
     /* The most trusted source that any process has, and the most steps among those that have it. */
     enum step_source step_source;
@@ -70,7 +72,7 @@ struct summary *summary_build(const char *capture_path, int fd,
 void summary_free(struct summary *summary);
 
 uint64_t summary_site_id(const struct summary *summary, const struct site *site);
-/* No event was lost, and the capture was finished. */
+/* No event is known to be missing, and the capture was finished. */
 bool summary_is_complete(const struct summary *summary);
 /* Both the recording and the filter chose it. */
 bool summary_has_device(const struct summary *summary, int32_t device);

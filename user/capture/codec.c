@@ -318,11 +318,13 @@ static void code_gap(struct codec *codec, struct record *record)
     record->gap.pid = code_u32(codec, record->gap.pid);
     record->gap.module = code_optional_id(codec, record->gap.module, codec->defined.modules);
     record->gap.since = code_earlier_time(codec, record->gap.since, record->time);
+    record->gap.hides_blocks = code_bool(codec, record->gap.hides_blocks);
 }
 
 static void code_notice(struct codec *codec, struct record *record)
 {
-    record->notice = code_text(codec, record->notice);
+    record->notice.text = code_text(codec, record->notice.text);
+    record->notice.hides_events = code_bool(codec, record->notice.hides_events);
 }
 
 static const struct {

@@ -191,6 +191,13 @@ struct loss_record {
 struct gap_record {
     uint32_t pid, module;
     uint64_t since;
+    bool hides_blocks; /* the library is the HAL, which a job calls as soon as it has loaded it */
+};
+
+/* A sentence about something that could not be traced. */
+struct notice_record {
+    const char *text;
+    bool hides_events; /* an unknown number of them */
 };
 
 /*
@@ -219,7 +226,7 @@ struct record {
         struct launch_record launch;
         struct loss_record loss;
         struct gap_record gap;
-        const char *notice; /* a sentence about something that could not be traced */
+        struct notice_record notice;
     };
 };
 

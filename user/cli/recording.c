@@ -24,7 +24,7 @@ static int push_record(void *context, const struct record *record)
     struct recording *recording = context;
 
     if (record->kind == RECORD_NOTICE)
-        console_say("msleaks-bpf: %s", record->notice);
+        console_say("msleaks-bpf: %s", record->notice.text);
     if (capture_writer_push(recording->writer, record))
         return -1;
     return recording->ledger ? ledger_push(recording->ledger, record) : 0;

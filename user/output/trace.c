@@ -41,7 +41,7 @@ static int write_bar(const struct trace *trace, const struct block *block, uint6
     if (lanes_place(&file->lanes, block->time / NS_PER_US, end / NS_PER_US, never_freed, &lane))
         return -1;
     snprintf(name, sizeof(name), "mem %" PRIu64 " leak", address);
-    trace_begin_event(file, 'X', name, LEAK_PID, lane);
+    trace_begin_event(file, 'X', name, trace->leak_pid, lane);
     trace_write_span(file->out, block->time, end);
     fprintf(file->out,
             ",\"args\":{\"addr\":%" PRIu64 ",\"size\":%" PRIu64

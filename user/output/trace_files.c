@@ -84,9 +84,9 @@ void trace_end_file(const struct trace *trace, struct trace_file *file)
         if ((*process)->books.count && trace_is_audience(trace, file, *process, HOST_AND_DEVICES))
             write_process_metadata(file, (*process)->pid, (*process)->command, sort_index++);
     write_process_metadata(file, MSTX_PID, "mstx", sort_index);
-    write_process_metadata(file, LEAK_PID, "leak", sort_index + 1);
+    write_process_metadata(file, trace->leak_pid, "leak", sort_index + 1);
     if (file->device == DEVICE_HOST && trace->summary->start.python_sample_ns)
-        write_process_metadata(file, PYTHON_PID, "python", sort_index + 2);
+        write_process_metadata(file, trace->python_pid, "python", sort_index + 2);
     fputs("\n]\n", file->out);
 }
 
@@ -100,10 +100,21 @@ static int begin_file(struct trace *trace, const char *stem, int32_t device)
     return array_push(&trace->files, file);
 }
 
+/* In a container, the job itself can be pid 1. */
+static uint32_t unused_pid_after(const struct summary *summary, uint32_t pid)
+{
+    array_for_each (process, &summary->processes)
+        if ((*process)->pid == pid + 1)
+            return unused_pid_after(summary, pid + 1);
+    return pid + 1;
+}
+
 int trace_begin_files(struct trace *trace)
 {
     bool used[MAX_DEVICES] = {0};
 
+    trace->leak_pid = unused_pid_after(trace->summary, MSTX_PID);
+    trace->python_pid = unused_pid_after(trace->summary, trace->leak_pid);
     array_for_each (book, &trace->summary->books)
         if ((*book)->device >= 0)
             used[(*book)->device] = true;

@@ -4,11 +4,8 @@
 #include "output/export_job.h"
 #include "output/lanes.h"
 
-/* The vendor puts these tracks under made-up pids. */
+/* The vendor puts its own tracks under made-up pids: this one, and the next for leaks. */
 #define MSTX_PID 0
-#define LEAK_PID 1
-/* Sampled calls can overlap a thread's other slices in part, which viewers do not allow. */
-#define PYTHON_PID 2
 
 #define NS_PER_US 1000
 
@@ -23,6 +20,8 @@ struct trace {
     struct export_job *job;
     const struct summary *summary;
     ARRAY(struct trace_file) files; /* the host's first */
+    /* Sampled calls can overlap a thread's other slices in part, so they get a pid too. */
+    uint32_t leak_pid, python_pid;
 };
 
 /* Which files get an event that belongs to no book. Without a process, all of them do. */

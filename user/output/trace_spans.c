@@ -19,7 +19,7 @@ static int write_python_span(void *context, const struct python_span *span)
     char name[2 * PATH_MAX];
 
     python_span_name(span, name, sizeof(name));
-    trace_begin_named_event(file, 'X', name, PYTHON_PID, span->tid);
+    trace_begin_named_event(file, 'X', name, trace->python_pid, span->tid);
     trace_write_span(file->out, span->start, span->end);
     fprintf(file->out, ",\"args\":{\"pid\":%u}}", span->pid);
     return export_check(trace->job, file->out);

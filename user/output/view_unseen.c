@@ -13,6 +13,7 @@ struct unseen {
 
 struct library_gaps {
     uint64_t count, longest;
+    bool hides_blocks;
 };
 
 /* The screen to write an item to. The first item brings the section's title. */
@@ -55,10 +56,13 @@ static void write_library_gaps(struct unseen *unseen, uint32_t module,
 {
     const char *path = dictionary_module_path(&unseen->summary->dictionary, module);
 
-    screen_wrapped(next_item(unseen), STYLE_PLAIN,
-                   "  Calls into %s before its probes were live: %s gap%s of up to %s.",
+    screen_wrapped(next_item(unseen), gaps->hides_blocks ? STYLE_WARNING : STYLE_PLAIN,
+                   "  Calls into %s before its probes were live: %s gap%s of up to %s.%s",
                    path ? text_base_name(path) : "a library", label_count(gaps->count).text,
-                   plural(gaps->count), label_duration(gaps->longest).text);
+                   plural(gaps->count), label_duration(gaps->longest).text,
+                   gaps->hides_blocks ? " To see its first call, have its folder in "
+                                        "LD_LIBRARY_PATH when the recording starts."
+                                      : "");
 }
 
 static void write_gaps(struct unseen *unseen)
@@ -72,11 +76,14 @@ static void write_gaps(struct unseen *unseen)
     }
     array_for_each (gap, &unseen->summary->gaps) {
         by_module[gap->module].count++;
+        by_module[gap->module].hides_blocks |= gap->hides_blocks;
         by_module[gap->module].longest = MAX(by_module[gap->module].longest, gap->to - gap->from);
     }
-    for (uint32_t module = 0; module < module_count; module++)
-        if (by_module[module].count && ++libraries <= MAX_LIBRARIES)
-            write_library_gaps(unseen, module, &by_module[module]);
+    for (int urgent = 1; urgent >= 0; urgent--)
+        for (uint32_t module = 0; module < module_count; module++)
+            if (by_module[module].count && by_module[module].hides_blocks == urgent &&
+                ++libraries <= MAX_LIBRARIES)
+                write_library_gaps(unseen, module, &by_module[module]);
     if (libraries > MAX_LIBRARIES)
         screen_line(unseen->screen, STYLE_DIM, "  ... and gaps in %zu more: see --json",
                     libraries - MAX_LIBRARIES);

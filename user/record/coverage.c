@@ -39,7 +39,7 @@ static int check_namespace(struct coverage *coverage, const struct live_process 
         theirs == coverage->foreign_namespace)
         return 0;
     coverage->foreign_namespace = theirs;
-    return journal_write_notice(coverage->journal,
+    return journal_write_notice(coverage->journal, true,
                                 "process %d is not traced: it is in a pid namespace inside this "
                                 "container's; trace it from the host or from its own",
                                 process->pid);
@@ -158,7 +158,9 @@ static int write_outcome(struct coverage *coverage, const struct attachment *out
 
     if (outcome->problem && !state->problem_written) {
         state->problem_written = true;
-        if (journal_write_notice(journal, "%s", outcome->problem))
+        if (journal_write_notice(
+                journal, !outcome->has_probes && library_is_traced(outcome->module->library), "%s",
+                outcome->problem))
             return -1;
     }
     if (!outcome->has_probes || outcome->live_at <= MAX(outcome->since, journal->start))
@@ -168,7 +170,7 @@ static int write_outcome(struct coverage *coverage, const struct attachment *out
     struct record record = {
         .kind = RECORD_GAP,
         .gap = {(uint32_t)outcome->pid, state->module->id,
-                journal_relative(journal, outcome->since)},
+                journal_relative(journal, outcome->since), outcome->module->library == LIBRARY_HAL},
     };
     return journal_write(journal, NULL, MIN(outcome->live_at, time), &record);
 }
@@ -204,7 +206,7 @@ int coverage_drop_overwritten(struct coverage *coverage)
             continue;
         state->has_probes = false;
         if (attacher_release_module(coverage->attacher, state->module) ||
-            journal_write_notice(coverage->journal,
+            journal_write_notice(coverage->journal, true,
                                  "%s was written to during the recording: processes that had "
                                  "loaded it are not traced from then on",
                                  state->module->path))

@@ -58,7 +58,7 @@ int journal_write_mapping(struct journal *journal, struct live_process *process,
     return journal_write(journal, process, 0, &record);
 }
 
-int journal_write_notice(struct journal *journal, const char *format, ...)
+int journal_write_notice(struct journal *journal, bool hides_events, const char *format, ...)
 {
     char text[2 * PATH_MAX];
     va_list arguments;
@@ -66,5 +66,6 @@ int journal_write_notice(struct journal *journal, const char *format, ...)
     va_start(arguments, format);
     vsnprintf(text, sizeof(text), format, arguments);
     va_end(arguments);
-    return journal_write(journal, NULL, 0, &(struct record){.kind = RECORD_NOTICE, .notice = text});
+    return journal_write(journal, NULL, 0,
+                         &(struct record){.kind = RECORD_NOTICE, .notice = {text, hides_events}});
 }

@@ -18,8 +18,8 @@ int journal_introduce_module(struct journal *journal, struct module *module);
 /* Does nothing until the process has been introduced, which writes all its mappings. */
 int journal_write_mapping(struct journal *journal, struct live_process *process,
                           const struct mapping *mapping);
-int journal_write_notice(struct journal *journal, const char *format, ...)
-    __attribute__((format(printf, 2, 3)));
+int journal_write_notice(struct journal *journal, bool hides_events, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
 
 static inline uint64_t journal_relative(const struct journal *journal, uint64_t time)
 {

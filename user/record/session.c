@@ -94,7 +94,7 @@ static int apply_task_event(struct session *session, const struct task_event *ev
     if (event->kind == TASK_EVENTS_LOST) {
         programs_forget_bystanders(session->programs);
         if (session->journal.start &&
-            journal_write_notice(&session->journal,
+            journal_write_notice(&session->journal, true,
                                  "the host started processes faster than they "
                                  "could be followed: a new process's first calls may be missing"))
             return -1;
