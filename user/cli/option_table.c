@@ -172,7 +172,7 @@ const struct option_row option_rows[] = {
     {"pid", 'p', COMMAND_DOCTOR, "PID,...", "examine the libraries of these processes",
      LIST(read_target)},
     {"rank", 0, READERS, "N,...", "only these ranks", LIST(read_rank)},
-    {"device", 0, REPORTERS | READERS, "LIST", "only these devices (driver ids, or host)",
+    {"device", 0, COMMAND_RECORD | READERS, "LIST", "only these devices (driver ids, or host)",
      LIST(read_device)},
     {"layer", 0, READERS, "LIST", "only these layers (hal, torch_cpu)", LIST(read_layer)},
     {"steps", 0, READERS, "LIST", "only the blocks allocated in these steps (7, 3-5, 10-)",

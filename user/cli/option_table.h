@@ -12,7 +12,7 @@ struct option_row {
     /* Reads the value, or one item of it if it is a list. A message says what was expected. */
     int (*read)(struct options *options, const char *text);
     bool is_list;
-    size_t switch_offset; /* of the bool that a switch sets */
+    unsigned switch_offset; /* of the bool that a switch sets */
 };
 
 /* Ends with a row whose name is NULL. */

@@ -26,7 +26,7 @@ static void write_step_source(struct screen *screen, const struct summary *summa
         [STEPS_INFERRED] = "from the repeating pattern of allocations. --step-on overrides",
         [STEPS_CUSTOM] = "--step-on ",
         [STEPS_OPTIMIZER] = "each ends with PyTorch's optimizer step",
-        [STEPS_MSTX] = "the job's \"" STEP_MESSAGE "\" ranges",
+        [STEPS_MSTX] = ("the job's \"" STEP_MESSAGE "\" ranges"),
     };
     enum step_source source = summary->step_source;
 
