@@ -27,9 +27,10 @@ apt_packages() {
         echo libcmocka-dev lld llvm python3 python3-pytest sudo util-linux mount
         ;;
     lint) echo libcmocka-dev clang-format clang-tidy shellcheck black flake8 ;;
+    test-pythons) apt_packages test && echo libpython3-dev ;;
     bench) echo python3 bpftrace ;;
     dist) echo "$cross" ;;
-    test-kernels) echo "$cross" lld llvm qemu-system-x86 qemu-system-arm ;;
+    test-kernels | test-pythons-arm64) echo "$cross" lld llvm qemu-system-x86 qemu-system-arm ;;
     esac
 }
 
@@ -39,12 +40,12 @@ dnf_packages() {
         echo gcc gcc-c++ make clang bpftool libbpf-devel elfutils-devel capstone-devel \
             cjson-devel libzstd-devel xxhash-devel libunistring-devel binutils-devel zlib-devel
         ;;
-    test | test-unit | test-sanitized | test-e2e)
+    test | test-unit | test-sanitized | test-e2e | test-pythons)
         echo libcmocka-devel libasan libubsan lld llvm python3 python3-pytest sudo util-linux
         ;;
     lint) echo libcmocka-devel clang-tools-extra ShellCheck black python3-flake8 ;;
     bench) echo python3 bpftrace ;;
-    dist | test-kernels)
+    dist | test-kernels | test-pythons-arm64)
         echo "make $1 builds against Debian's packages; run it on Debian 12." >&2
         exit 1
         ;;
@@ -87,4 +88,7 @@ fi
 
 case " $* " in
 *" test "* | *" test-e2e "*) "$scripts/install-torch.sh" ;;
+esac
+case " $* " in
+*" test-pythons "*) "$scripts/install-pythons.sh" ;;
 esac
