@@ -222,7 +222,8 @@ __noinline int send_python_stack(__u32 pid, __u32 tid, __u32 row)
     if (!process)
         return 0;
     struct python_walk *walk = bpf_map_lookup_elem(&python_walks, &tid);
-    if (!walk) {
+    /* A thread that is exiting has no memory to read, and nothing would remove its entry. */
+    if (!walk && read_word(process->code_type)) {
         bpf_map_update_elem(&python_walks, &tid, &no_walk, BPF_NOEXIST);
         walk = bpf_map_lookup_elem(&python_walks, &tid);
     }

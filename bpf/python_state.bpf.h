@@ -28,7 +28,7 @@ DEFINE_MAP(python_processes, BPF_MAP_TYPE_HASH, MAX_PROCESSES, __u32, struct pyt
 /* By the address of a new task, until the recorder has added its process. */
 DEFINE_MAP(python_children, BPF_MAP_TYPE_LRU_HASH, MAX_PROCESSES, __u64, struct python_process);
 /* By thread id. */
-DEFINE_MAP(python_walks, BPF_MAP_TYPE_LRU_HASH, 2048, __u32, struct python_walk);
+DEFINE_MAP(python_walks, BPF_MAP_TYPE_HASH, 4096, __u32, struct python_walk);
 /* The fingerprint of each code object that the recorder has been sent. */
 DEFINE_MAP(sent_code, BPF_MAP_TYPE_LRU_HASH, 65536, struct code_key, __u64);
 

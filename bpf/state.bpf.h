@@ -67,8 +67,9 @@ DEFINE_MAP(specs, BPF_MAP_TYPE_HASH, 16384, __u32, struct probe_spec);
 DEFINE_MAP(bystanders, BPF_MAP_TYPE_HASH, MAX_PROCESSES, __u32, __u8);
 /* Events lost, by pid. */
 DEFINE_MAP(losses, BPF_MAP_TYPE_HASH, MAX_PROCESSES, __u32, __u64);
-/* By thread id. */
-DEFINE_MAP(open_calls, BPF_MAP_TYPE_LRU_HASH, MAX_THREADS, __u32, struct thread_calls);
+/* By thread id. Not an LRU map: with many CPUs, one evicts entries in use long before it is full.
+ */
+DEFINE_MAP(open_calls, BPF_MAP_TYPE_HASH, MAX_THREADS, __u32, struct thread_calls);
 /* By thread id: guessed here, then made exact by the recorder's unwinder. */
 DEFINE_MAP(stack_tops, BPF_MAP_TYPE_LRU_HASH, MAX_THREADS, __u32, __u64);
 /* Which of several attachments to one instruction speaks for a process. */

@@ -216,9 +216,8 @@ int on_fork(struct bpf_raw_tracepoint_args *context)
     return 0;
 }
 
-/* The recorder would hear of it too late: the new program may be in a call by then. */
-SEC("raw_tracepoint/sched_process_exec")
-int on_exec(void *context)
+/* Gives the thread's process, or 0. */
+static __always_inline __u32 forget_thread(void)
 {
     __u64 task = bpf_get_current_task();
     __u32 pid, tid;
@@ -226,9 +225,25 @@ int on_exec(void *context)
     bpf_map_delete_elem(&python_children, &task);
     if (!read_ids(pid_namespace_inode, &pid, &tid))
         return 0;
-    bpf_map_delete_elem(&python_processes, &pid);
     bpf_map_delete_elem(&python_walks, &tid);
     bpf_map_delete_elem(&open_calls, &tid);
     bpf_map_delete_elem(&stack_tops, &tid);
+    return pid;
+}
+
+/* The recorder would hear of it too late: the new program may be in a call by then. */
+SEC("raw_tracepoint/sched_process_exec")
+int on_exec(void *context)
+{
+    __u32 pid = forget_thread();
+
+    bpf_map_delete_elem(&python_processes, &pid);
+    return 0;
+}
+
+SEC("raw_tracepoint/sched_process_exit")
+int on_thread_exit(void *context)
+{
+    forget_thread();
     return 0;
 }

@@ -69,9 +69,8 @@ static int load(struct tracer_bpf *bpf, uint64_t ring_size, bool with_sampler)
     bpf_program__set_autoload(bpf->progs.on_sample, with_sampler);
     if (bpf_map__set_max_entries(bpf->maps.events, (uint32_t)ring_size) || tracer_bpf__load(bpf))
         return fail_to_load();
-    bpf->links.on_fork = bpf_program__attach(bpf->progs.on_fork);
-    bpf->links.on_exec = bpf->links.on_fork ? bpf_program__attach(bpf->progs.on_exec) : NULL;
-    return bpf->links.on_exec ? 0 : fail_to_load();
+    /* This attaches only the tracepoints, whose sections say where they go. */
+    return tracer_bpf__attach(bpf) ? fail_to_load() : 0;
 }
 
 struct programs *programs_load(uint64_t ring_size, bool with_sampler)
@@ -239,13 +238,6 @@ void programs_set_python(struct programs *programs, pid_t pid, const struct pyth
 {
     programs->bpf->bss->any_python = true;
     set_hint(programs->bpf->maps.python_processes, pid, python);
-}
-
-void programs_forget_thread(struct programs *programs, pid_t tid)
-{
-    set_hint(programs->bpf->maps.stack_tops, tid, NULL);
-    set_hint(programs->bpf->maps.open_calls, tid, NULL);
-    set_hint(programs->bpf->maps.python_walks, tid, NULL);
 }
 
 static int report_loss(struct programs *programs, loss_list *losses, pid_t pid, uint64_t so_far)

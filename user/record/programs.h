@@ -30,7 +30,6 @@ void programs_forget_bystanders(struct programs *programs);
 void programs_set_stack_top(struct programs *programs, pid_t tid, uint64_t top);
 /* NULL says that the process runs no Python. */
 void programs_set_python(struct programs *programs, pid_t pid, const struct python_process *python);
-void programs_forget_thread(struct programs *programs, pid_t tid);
 
 struct kernel_loss {
     pid_t pid; /* 0 if unknown */

@@ -70,9 +70,6 @@ static int on_ended(void *context, struct live_process *process, uint64_t time, 
 static int on_thread_exit(struct session *session, struct live_process *process,
                           const struct task_event *event)
 {
-    /* The main thread's id can pass at once to a thread that has called exec. */
-    if (event->tid != event->pid)
-        programs_forget_thread(session->programs, event->tid);
     if (python_frames_end_thread(&session->python_frames, process, event->tid, event->time))
         return -1;
     if (event->tid != process->live_thread || !session->attaching)
