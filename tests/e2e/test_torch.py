@@ -48,7 +48,7 @@ def test_tensors_match_pytorchs_profiler_one_by_one(lab, training):
         sites = filter(condition, results.summary["sites"])
         return sum(site["allocations"] for site in sites) / kept_stacks
 
-    assert share(lambda site: "Py_BytesMain" in functions(site)) > 0.95
+    assert share(lambda site: "__libc_start_main" in str(functions(site))) > 0.95
     assert share(lambda site: any("at::native::" in str(f) for f in functions(site))) > 0.5
 
 
