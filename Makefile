@@ -68,7 +68,8 @@ $(BUILD)/obj/%.bpf.o: %.bpf.c
 $(SKELETON): $(BUILD)/obj/bpf/tracer.bpf.o
 	@mkdir -p $(@D)
 	$(call say,SKEL) $(BPFTOOL) gen object $(<:.o=.linked.o) $< && \
-		$(BPFTOOL) gen skeleton $(<:.o=.linked.o) name tracer_bpf > $@
+		{ echo '// NOLINTBEGIN' && $(BPFTOOL) gen skeleton $(<:.o=.linked.o) name tracer_bpf && \
+		echo '// NOLINTEND'; } > $@
 
 $(VERSION_HEADER): FORCE
 	@mkdir -p $(@D)

@@ -187,7 +187,7 @@ int on_exit_instruction(struct pt_regs *regs)
 
 /* A timer's tick, or a thread leaving its CPU: its stack then stands until it runs again. */
 SEC("perf_event")
-int on_sample(void *context)
+int on_sample(void *context __attribute__((unused)))
 {
     struct probe_event event = {};
 
@@ -233,7 +233,7 @@ static __always_inline __u32 forget_thread(void)
 
 /* The recorder would hear of it too late: the new program may be in a call by then. */
 SEC("raw_tracepoint/sched_process_exec")
-int on_exec(void *context)
+int on_exec(void *context __attribute__((unused)))
 {
     __u32 pid = forget_thread();
 
@@ -242,7 +242,7 @@ int on_exec(void *context)
 }
 
 SEC("raw_tracepoint/sched_process_exit")
-int on_thread_exit(void *context)
+int on_thread_exit(void *context __attribute__((unused)))
 {
     forget_thread();
     return 0;

@@ -59,7 +59,7 @@ enum call_kind {
 };
 
 struct call_shape {
-    uint8_t argument_count;
+    uint16_t argument_count;
     uint16_t actions; /* enum probe_action */
     bool returns_object;
 };

@@ -69,7 +69,7 @@ static int64_t line_in_ranges(const struct line_table *table, uint32_t index)
     uint64_t end = 0;
 
     for (size_t at = 0; at + 1 < table->size; at += 2) {
-        int change = (int8_t)table->bytes[at + 1];
+        int8_t change = (int8_t)table->bytes[at + 1];
 
         end += table->bytes[at];
         line += change == -128 ? 0 : change;
