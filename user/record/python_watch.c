@@ -5,6 +5,12 @@ void python_watch_mapping(struct programs *programs, struct live_process *proces
 {
     const struct interpreter *interpreter = &mapping->module->interpreter;
 
+    /*
+     * The kernel reports a program's own mapping before its exec has ended, and the end drops the
+     * settings. Its libraries are mapped later.
+     */
+    if (process->python)
+        programs_set_python(programs, process->pid, &process->python_settings);
     if (process->python || !interpreter->layout)
         return;
     uint64_t namespace = procfs_namespace(process->live_thread, "pid");
