@@ -1,7 +1,7 @@
 #!/bin/sh
 # Usage: scripts/check-release.sh BUILD
 # Traces the stand-in job as a user would: with the tarball's program alone in an empty folder,
-# and with one that was installed from a fresh clone.
+# and with one that was installed from a fresh clone. Also links the tarball's object anew.
 set -eu
 build=$(realpath "$1")
 checkout=$(realpath "$(dirname "$0")/..")
@@ -21,6 +21,12 @@ tar --extract --file "$build"/dist/*-"$(uname -m)".tar.gz
 mkdir alone elsewhere
 cp msleaks-bpf-*/msleaks-bpf alone/
 expect_leak_named ./msleaks-bpf alone
+
+# The notice's own command. Only the sysroot has a static cJSON.
+sysroot=$("$checkout/scripts/sysroot.sh" "$(dpkg --print-architecture)")
+(cd msleaks-bpf-* && rm msleaks-bpf &&
+    sh -c "$(grep 'cc -static' NOTICE) -L$sysroot/usr/lib/$(uname -m)-linux-gnu" 2> /dev/null &&
+    ./msleaks-bpf --version)
 
 git clone --quiet "$checkout" clone
 make --silent --directory clone install PREFIX=/opt/tools DESTDIR="$scratch/root" > /dev/null

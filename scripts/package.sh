@@ -21,9 +21,8 @@ for licence in LGPL-2 LGPL-2.1 LGPL-3 GPL-2 GPL-3; do
 done
 
 # The LGPL asks that a user can link the program anew with another build of its libraries.
-cp "$build/libmsleaks-internal.a" "$stage/relink/msleaks-bpf.a"
-"$arch-linux-gnu-ar" qs "$stage/relink/msleaks-bpf.a" "$build"/obj/user/cli/*.o
-"$arch-linux-gnu-strip" --strip-debug "$stage/relink/msleaks-bpf.a"
+"$arch-linux-gnu-ld" --relocatable --strip-debug -o "$stage/relink/msleaks-bpf.o" \
+    "$build"/obj/user/cli/*.o "$build/libmsleaks-internal.a"
 
 cat > "$stage/NOTICE" <<END
 msleaks-bpf is under the licence in LICENSE. This build has other people's libraries linked
@@ -34,7 +33,7 @@ the GNU C Library (2.1 or later), elfutils' libelf and libdw (3 or later), GNU l
 (3 or later) and parts of GNU libiberty (2 or later). You may change them, link the program
 with your versions, and reverse-engineer it to debug those changes:
 
-    cc -static -o msleaks-bpf relink/msleaks-bpf.a $libs
+    cc -static -o msleaks-bpf relink/msleaks-bpf.o $libs
 
 The source of each is the Debian source package of this version:
 
