@@ -48,6 +48,8 @@ static int on_mapped(void *context, struct live_process *process, const struct m
         return 0;
     if (journal_write_mapping(&session->journal, process, mapping))
         return -1;
+    if (mapping->module->library == LIBRARY_HAL || mapping->module->library == LIBRARY_C10)
+        stack_table_expect(&session->stack_table, process);
     python_watch_mapping(session->programs, process, mapping);
     return coverage_require(&session->coverage, process, mapping, time);
 }

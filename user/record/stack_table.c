@@ -100,14 +100,28 @@ static bool find_place(void *context, uint64_t pc, bool is_return_address, struc
     return true;
 }
 
+/* Past the end of its page there may be nothing to read. */
+static uint64_t with_margin(uint64_t top)
+{
+    return MIN(top + STACK_TOP_MARGIN, roundup(top, 4096));
+}
+
+void stack_table_expect(struct stack_table *table, const struct live_process *process)
+{
+    uint64_t start = procfs_stack_start(process->pid);
+
+    /* The argument count lies there, so that its page is in memory. */
+    if (start)
+        programs_set_stack_top(table->programs, process->pid,
+                               with_margin(start + sizeof(uint64_t)));
+}
+
 /* Tells the kernel side where this thread's stack ends, so that it copies no more than that. */
 static int correct_stack_top(struct stack_table *table, struct live_process *process,
                              const struct probe_event *event, const struct unwound_stack *unwound)
 {
     const struct probe_stack *stack = (const void *)(event + 1);
-    /* Past the end of its page there may be nothing to read. */
-    uint64_t top =
-        unwound->cut ? 0 : MIN(unwound->top + STACK_TOP_MARGIN, roundup(unwound->top, 4096));
+    uint64_t top = unwound->cut ? 0 : with_margin(unwound->top);
 
     if (unwound->cut ? !unwound->ran_out || !stack->top
                      : stack->top && stack->top <= top + STACK_TOP_MARGIN)

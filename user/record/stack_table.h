@@ -18,6 +18,11 @@ struct stack_table {
 int stack_table_start(struct stack_table *table, struct journal *journal,
                       struct programs *programs);
 void stack_table_free(struct stack_table *table);
+/*
+ * Tells the kernel side where the main thread's stack ends. Its own guess can take in a vDSO just
+ * above, and then be too large for a small ring ever to bring a copy that would correct it.
+ */
+void stack_table_expect(struct stack_table *table, const struct live_process *process);
 /* Takes the next frame id. 0 when memory runs out. */
 uint32_t stack_table_new_frame(struct stack_table *table, enum frame_role role);
 /* Fills in the id of a stack. */

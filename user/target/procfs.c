@@ -107,17 +107,35 @@ static pid_t next_id(DIR *folder)
     return 0;
 }
 
+/* A number of /proc/PID/stat, by its place in proc(5)'s list. */
+static bool read_stat_field(pid_t pid, int place, uint64_t *value)
+{
+    char *text = procfs_read(pid, "stat", NULL);
+    const char *space = text ? strrchr(text, ')') : NULL;
+
+    for (int passed = 2; space && passed < place; passed++)
+        space = strchr(space + 1, ' ');
+    bool found = space;
+    *value = found ? strtoull(space, NULL, 10) : 0;
+    free(text);
+    return found;
+}
+
+uint64_t procfs_stack_start(pid_t pid)
+{
+    uint64_t address;
+
+    read_stat_field(pid, 28, &address);
+    return address;
+}
+
 /* The flag is set before the exit is reported. The state changes only some time after. */
 static bool is_exiting(pid_t tid)
 {
-    const unsigned long pf_exiting = 0x4;
-    char *text = procfs_read(tid, "stat", NULL);
-    const char *after_name = text ? strrchr(text, ')') : NULL;
-    unsigned long flags = 0;
-    bool known = after_name && sscanf(after_name, ") %*c %*d %*d %*d %*d %*d %lu", &flags) == 1;
+    const uint64_t pf_exiting = 0x4;
+    uint64_t flags;
 
-    free(text);
-    return !known || flags & pf_exiting;
+    return !read_stat_field(tid, 9, &flags) || flags & pf_exiting;
 }
 
 pid_t procfs_live_thread(pid_t pid)

@@ -25,6 +25,8 @@ struct process_status {
 };
 
 bool procfs_status(pid_t pid, struct process_status *status);
+/* Where the main thread's stack pointer began, or 0. */
+uint64_t procfs_stack_start(pid_t pid);
 /* The main thread if it still runs, else another that does, else 0. */
 pid_t procfs_live_thread(pid_t pid);
 
