@@ -29,7 +29,8 @@ WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wvla -Wno-missing-field-initializ
 SOURCE_FLAGS := -std=gnu11 -D_GNU_SOURCE -Iuser -Iinclude -isystem $(BUILD)/generated
 BPF_FLAGS := -target bpf -mcpu=v3 -O2 -g -Wall $(WERROR) -Iinclude -Ivmlinux/$(ARCH) \
 	-fdebug-prefix-map=$(CURDIR)=. -idirafter /usr/include/$(shell cc -print-multiarch)
-LIBS := -lbpf -ldw -lelf -lcapstone -lcjson -lzstd -lxxhash -lunistring -liberty -lz -lm -pthread
+LIBS := -lbpf -ldw -lelf -lcapstone -lcjson -lcsv -lsqlite3 -lzstd -lxxhash -lunistring \
+	-liberty -lz -lm -pthread
 
 ifeq ($(V),1)
 say :=

@@ -62,17 +62,22 @@ static __noinline int emit_plain(const struct probe_event *event)
     return 0;
 }
 
-static __noinline int emit_with_text(const struct probe_event *event)
+static __noinline bool try_emit_with_text(const struct probe_event *event)
 {
     struct probe_event *record = bpf_ringbuf_reserve(&events, sizeof(*record) + PROBE_TEXT_SIZE, 0);
 
     if (!record)
-        return count_loss(event->pid);
+        return false;
     *record = *event;
     long length = bpf_probe_read_user_str(record + 1, PROBE_TEXT_SIZE, (void *)event->args[0]);
     record->flags |= length > 0 ? EVENT_TEXT : EVENT_TEXT_UNREAD;
     submit(record, sizeof(*record) + PROBE_TEXT_SIZE);
-    return 0;
+    return true;
+}
+
+static __always_inline int emit_with_text(const struct probe_event *event)
+{
+    return try_emit_with_text(event) ? 0 : count_loss(event->pid);
 }
 
 static __always_inline bool emit_object_in_class(const struct probe_event *event, __u64 size,

@@ -25,6 +25,7 @@ const volatile __u64 ring_size = 0;
 const volatile __u64 pid_namespace_device = 0, pid_namespace_inode = 0;
 
 bool recording = false;
+struct probe_settings settings = {};
 /* Until the recorder sets these, their maps are empty and need no look-up. */
 bool any_bystander = false, any_python = false;
 /* The sum of `losses`, and of the losses that it could not hold. */
@@ -35,7 +36,8 @@ struct open_call {
     __u64 return_address, probe_pc;
     __u64 serial; /* 0 in a free slot too */
     __u64 args[PROBE_ARGS];
-    __u16 row, actions;
+    __u16 row, kind;
+    __u32 actions;
 };
 
 struct thread_calls {

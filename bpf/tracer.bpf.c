@@ -4,6 +4,7 @@
  * its result. The others follow Python. None uses a kernel structure, or anything newer than
  * Linux 5.10.
  */
+#include "hooks.bpf.h"
 #include "python_stack.bpf.h"
 #include "python_text.bpf.h"
 
@@ -57,7 +58,7 @@ static __always_inline struct open_call *choose_slot(struct thread_calls *calls,
 }
 
 static __noinline int await_result(struct pt_regs *regs, const struct probe_event *event,
-                                   const struct probe_spec *spec)
+                                   const struct probe_spec *spec, __u32 actions)
 {
     __u64 caller_sp = REGS_SP(regs) + spec->frame_size;
     struct thread_calls *calls = bpf_map_lookup_elem(&open_calls, &event->tid);
@@ -81,8 +82,34 @@ static __noinline int await_result(struct pt_regs *regs, const struct probe_even
     call->serial = ++calls->count;
     __builtin_memcpy(call->args, event->args, sizeof(call->args));
     call->row = spec->row;
-    call->actions = spec->actions;
+    call->kind = spec->kind;
+    call->actions = actions;
     return 0;
+}
+
+/* These two are apart from their callers, whose frames must leave room for the Python walk's. */
+static __noinline int emit_entry_with_stack(struct pt_regs *regs, const struct probe_event *event)
+{
+    const struct thread_calls *calls = bpf_map_lookup_elem(&open_calls, &event->tid);
+    struct probe_stack stack;
+
+    describe_stack(&stack, regs, calls ? calls : &no_calls);
+    return emit_with_stack(event, &stack);
+}
+
+/* Both routes give the caller's state: some compilers describe no epilogue in .eh_frame. */
+static __noinline int emit_result_with_stack(struct pt_regs *regs, struct probe_event *event,
+                                             const struct thread_calls *calls,
+                                             const struct open_call *call, __u64 caller_sp)
+{
+    struct probe_stack stack;
+
+    describe_stack(&stack, regs, calls);
+    stack.probe_pc = call->probe_pc;
+    stack.pc = call->return_address;
+    stack.sp = caller_sp;
+    event->flags |= EVENT_FROM_CALLER;
+    return emit_with_stack(event, &stack);
 }
 
 SEC("uprobe")
@@ -103,14 +130,17 @@ int on_entry(struct pt_regs *regs)
     for (int i = 0; i < PROBE_ARGS && i < spec->arg_count; i++)
         bpf_probe_read_kernel(&event.args[i], 8, (__u64 *)regs + spec->arg_registers[i]);
 
-    __u16 actions = spec->actions;
+    __u32 actions = spec->actions;
+    if (actions & (PROBE_EMIT_ENTRY | PROBE_HOOK_ENTRY))
+        event.time = bpf_ktime_get_ns();
+    if (actions & PROBE_HOOK_ENTRY)
+        actions = run_hook(&event, spec->kind, actions);
     if (actions & PROBE_AWAITS)
-        await_result(regs, &event, spec);
+        await_result(regs, &event, spec, actions);
     if (actions & PROBE_FORGET_CODE)
         bpf_map_delete_elem(&sent_code, &(struct code_key){event.pid, event.args[0]});
     if (!(actions & PROBE_EMIT_ENTRY))
         return 0;
-    event.time = bpf_ktime_get_ns();
     if (actions & PROBE_NO_END)
         event.flags |= EVENT_NO_END;
     if (actions & PROBE_PYTHON_STACK && send_python_stack(event.pid, event.tid, ROW_PYTHON_STACK))
@@ -122,13 +152,7 @@ int on_entry(struct pt_regs *regs)
         event.args[0] = read_word(event.args[0]);
     if (actions & (PROBE_READ_TEXT | PROBE_READ_STD_STRING) && event.args[0])
         return emit_with_text(&event);
-    if (!(actions & PROBE_STACK))
-        return emit_plain(&event);
-
-    struct probe_stack stack;
-    const struct thread_calls *calls = bpf_map_lookup_elem(&open_calls, &event.tid);
-    describe_stack(&stack, regs, calls ? calls : &no_calls);
-    return emit_with_stack(&event, &stack);
+    return actions & PROBE_STACK ? emit_entry_with_stack(regs, &event) : emit_plain(&event);
 }
 
 static __always_inline int finish_call(struct pt_regs *regs, __u64 caller_sp)
@@ -145,30 +169,29 @@ static __always_inline int finish_call(struct pt_regs *regs, __u64 caller_sp)
         return 0;
     call->caller_sp = call->serial = 0;
 
-    __u16 actions = call->actions;
-    event.status = (__u32)REGS_RESULT(regs);
+    __u32 actions = call->actions;
+    if (!(actions & PROBE_RETURNS_VALUE))
+        event.status = (__u32)REGS_RESULT(regs);
     if (!(actions & PROBE_EMIT_RESULT) && !event.status)
         return 0;
     event.time = bpf_ktime_get_ns();
     event.row = call->row;
     event.flags = EVENT_RESULT;
     __builtin_memcpy(event.args, call->args, sizeof(event.args));
+    if (actions & PROBE_RETURNS_VALUE)
+        event.args[RESULT_ARG] = REGS_RESULT(regs);
     if (actions & PROBE_READ_OUT && !event.status &&
         bpf_probe_read_user(&event.args[0], 8, (void *)call->args[0]))
         return count_loss(event.pid);
+    if (actions & PROBE_HOOK_RESULT)
+        actions = run_hook(&event, call->kind, actions);
+    if (!(actions & PROBE_AWAITS))
+        return 0;
     if (actions & PROBE_PYTHON_STACK && send_python_stack(event.pid, event.tid, ROW_PYTHON_STACK))
         event.flags |= EVENT_PYTHON_STACK;
     if (!(actions & PROBE_STACK))
         return emit_plain(&event);
-
-    /* Both routes give the caller's state: some compilers describe no epilogue in .eh_frame. */
-    struct probe_stack stack;
-    describe_stack(&stack, regs, calls);
-    stack.probe_pc = call->probe_pc;
-    stack.pc = call->return_address;
-    stack.sp = caller_sp;
-    event.flags |= EVENT_FROM_CALLER;
-    return emit_with_stack(&event, &stack);
+    return emit_result_with_stack(regs, &event, calls, call, caller_sp);
 }
 
 /* A return probe: the function has returned. */

@@ -4,11 +4,13 @@
 
 #include <linux/types.h>
 
-#define PROBE_ARGS 4
+#define PROBE_ARGS 6
 #define PROBE_TEXT_SIZE 1024
 #define PROBE_MAX_STACK 131072
 /* How many awaited calls can be open at once on one thread. */
-#define PROBE_OPEN_CALLS 4
+#define PROBE_OPEN_CALLS 6
+/* How many pieces of the target's memory can go with one event. */
+#define PROBE_PEEKS 4
 
 /*
  * Linux 5.10 has no attach cookie. An entry probe is told from the others by the offset of its
@@ -16,6 +18,35 @@
  * (its lane) runs.
  */
 #define PROBE_KEY(lane, address) ((__u32)((lane) << 12 | ((address)&0xfff)))
+
+/* Calls that belong together. Each family has its rows, its decoder, and perhaps a BPF hook. */
+enum call_family_id {
+    FAMILY_DRIVER,
+    FAMILY_TENSORS,
+    FAMILY_MARKS,
+    FAMILY_LAUNCHES,
+    FAMILY_TORCH_NPU,
+    FAMILY_FRAMEWORKS,
+    FAMILY_CUSTOM,
+    FAMILY_HEAP,
+    FAMILY_COUNT
+};
+
+/* A kind of call is numbered within its family. */
+#define FIRST_KIND(family) ((family) << 8)
+#define KIND_FAMILY(kind) ((kind) >> 8)
+#define KIND_INDEX(kind) ((kind)&0xff)
+
+/* What the options ask for beyond the default rows. */
+enum feature {
+    FEATURE_HOST_HEAP = 1 << 0,
+    FEATURE_ACCESSES = 1 << 1,
+};
+
+struct probe_settings {
+    __u64 features;
+    __u64 min_heap_size;
+};
 
 enum probe_action {
     PROBE_EMIT_ENTRY = 1 << 0,
@@ -31,13 +62,18 @@ enum probe_action {
     PROBE_READ_MESSAGE = 1 << 10,   /* args[0] and args[1] are a Python call's tuple and keywords */
     PROBE_FORGET_CODE = 1 << 11,    /* args[0] is a Python code object that is being freed */
     PROBE_NO_END = 1 << 12,         /* the end of the range that it starts is not probed */
+    PROBE_RETURNS_VALUE = 1 << 13,  /* its result is no status: it goes whole in RESULT_ARG */
+    PROBE_HOOK_ENTRY = 1 << 14,     /* see hooks.bpf.h */
+    PROBE_HOOK_RESULT = 1 << 15,
 };
 
+#define RESULT_ARG (PROBE_ARGS - 1)
 #define PROBE_AWAITS (PROBE_EMIT_RESULT | PROBE_EMIT_FAILURE)
 
 struct probe_spec {
     __u16 row; /* in the catalogue */
-    __u16 actions;
+    __u16 kind;
+    __u32 actions;
     __u32 frame_size; /* from the stack pointer at the probe to the caller's */
     __u8 arg_count;
     __u8 arg_registers[PROBE_ARGS]; /* indexes into struct pt_regs */
@@ -53,6 +89,11 @@ enum probe_event_flag {
     EVENT_OBJECT = 1 << 6,       /* `status` bytes of the Python object at args[0] follow */
     EVENT_NO_END = 1 << 7,
 };
+
+/* A peek was sent just before, for this slot. */
+#define EVENT_PEEKED(slot) (1 << 8 << (slot))
+/* The row of a peek: an object or text at args[0], for slot args[1] of the thread's next event. */
+#define ROW_PEEK 0xfffc
 
 struct probe_event {
     __u64 time;

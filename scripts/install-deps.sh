@@ -15,7 +15,8 @@ apt_packages() {
     case $1 in
     build)
         echo gcc g++ make libc6-dev clang libbpf-dev libdw-dev libelf-dev libcapstone-dev \
-            libcjson-dev libzstd-dev libxxhash-dev libunistring-dev libiberty-dev zlib1g-dev
+            libcjson-dev libzstd-dev libxxhash-dev libunistring-dev libiberty-dev zlib1g-dev \
+            libcsv-dev libsqlite3-dev
         # Ubuntu ships bpftool with each kernel's tools.
         if grep -qs '^ID=ubuntu' /etc/os-release; then
             echo linux-tools-generic
@@ -38,7 +39,8 @@ dnf_packages() {
     case $1 in
     build)
         echo gcc gcc-c++ make clang bpftool libbpf-devel elfutils-devel capstone-devel \
-            cjson-devel libzstd-devel xxhash-devel libunistring-devel binutils-devel zlib-devel
+            cjson-devel libzstd-devel xxhash-devel libunistring-devel binutils-devel zlib-devel \
+            libcsv-devel sqlite-devel
         ;;
     test | test-unit | test-sanitized | test-e2e | test-pythons)
         echo libcmocka-devel libasan libubsan lld llvm python3 python3-pytest sudo util-linux

@@ -12,7 +12,8 @@ mkdir -p "$stage/licences" "$stage/relink"
 cp "$build/msleaks-bpf" docs/msleaks-bpf.1 LICENSE "$stage/"
 cp scripts/completion.bash "$stage/msleaks-bpf.bash"
 
-for package in libc6 gcc-12-base libbpf1 libelf1 libdw1 libcapstone4 libcjson1 libzstd1 \
+for package in libc6 gcc-12-base libbpf1 libelf1 libdw1 libcapstone4 libcjson1 libcsv3 libsqlite3-0 \
+    libzstd1 \
     libxxhash0 libunistring2 libiberty-dev zlib1g liblzma5 libbz2-1.0; do
     cp "$sysroot/usr/share/doc/$package/copyright" "$stage/licences/$package.txt"
 done

@@ -13,7 +13,9 @@ from pathlib import Path
 import pytest
 
 LEG = os.environ["MSLEAKS_LEG"]
-LIBRARIES = "bpf bz2 capstone cjson cmocka dw elf gcc_s lzma stdc++ unistring xxhash z zstd"
+LIBRARIES = (
+    "bpf bz2 capstone cjson cmocka csv dw elf gcc_s lzma sqlite3 stdc++ unistring xxhash z zstd"
+)
 
 
 def shell(script, *prefix):

@@ -16,6 +16,8 @@ PACKAGES = (
     "libc6-dev",
     "libcapstone-dev",
     "libcjson-dev",
+    "libcsv-dev",
+    "libsqlite3-dev",
     "libcmocka-dev",
     "libdw-dev",
     "libelf-dev",

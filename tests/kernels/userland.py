@@ -19,6 +19,8 @@ PACKAGES = (
     "libc-bin",
     "libcapstone4",
     "libcjson1",
+    "libcsv3",
+    "libsqlite3-0",
     "libcmocka0",
     "libdw1",
     "libelf1",

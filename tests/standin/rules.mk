@@ -79,4 +79,4 @@ STANDINS := $(ACL_LIBRARIES) $(patsubst %,$(STANDIN)/hal/%/libascend_hal.so,plai
 .PHONY: standins
 standins: $(STANDINS)
 
-include tests/standin/python/rules.mk
+include $(wildcard tests/standin/*/rules.mk)

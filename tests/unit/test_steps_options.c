@@ -11,13 +11,14 @@ static const struct summary *with_rule(struct sample *sample, const char *rule)
     return sample_summary_with(sample, (struct summary_options){.step_on = rule});
 }
 
-static const char *printed(const struct summary *summary, enum view view, bool json)
+static const char *printed(const struct summary *summary, bool by_step, bool json)
 {
     FILE *out = fmemopen(output, sizeof(output), "w");
 
-    assert_int_equal(json ? steps_json_write(out, summary)
-                          : terminal_report(out, summary, &(struct terminal_options){.view = view}),
-                     0);
+    assert_int_equal(
+        json ? steps_json_write(out, summary)
+             : terminal_report(out, summary, &(struct terminal_options){.by_step = by_step}),
+        0);
     fclose(out);
     return output;
 }
@@ -75,7 +76,7 @@ static void any_range_mark_or_label_can_be_a_step(void **state)
             assert_int_equal(row->turnover.allocated, cases[i].allocated);
     }
     assert_int_equal(with_rule(sample, "mstx:tock")->step_source, STEPS_NONE);
-    assert_contains(printed(sample->summary, VIEW_OVERVIEW, false), "mstx:tock matched nothing");
+    assert_contains(printed(sample->summary, false, false), "mstx:tock matched nothing");
 }
 
 static void a_symbol_works_only_if_it_was_recorded(void **state)
@@ -116,8 +117,8 @@ static void time_makes_steps_or_windows(void **state)
     assert_int_equal(summary->step_count, 0);
     assert_int_equal(summary->books.items[0]->steps.rows.items[1].step, 4);
     assert_int_equal(summary->sites.items[0].site->live_steps, 0);
-    assert_contains(printed(summary, VIEW_STEPS, false), "in each window of 2.0 s");
-    assert_contains(printed(summary, VIEW_STEPS, true), "\"window_ns\":2000000000");
+    assert_contains(printed(summary, true, false), "in each window of 2.0 s");
+    assert_contains(printed(summary, true, true), "\"window_ns\":2000000000");
 }
 
 /* A digit allocates on that line of Server.handle, `o` outside it. `S` and `s` are samples. */
@@ -218,12 +219,12 @@ static void the_view_names_the_sites_that_differ(void **state)
         sample_summary_with(*state, (struct summary_options){.compares_sites = true});
     array_for_each (row, &summary->books.items[0]->steps.rows)
         assert_int_equal(row->changed_sites, row->step == 4 || row->step == 5);
-    assert_contains(printed(summary, VIEW_STEPS, false), "+500 B               t.py:3 in step");
+    assert_contains(printed(summary, true, false), "+500 B               t.py:3 in step");
 
     /* The step before need not be chosen. */
     summary = with_steps(*state, &(struct step_span){5, 5});
-    assert_contains(printed(summary, VIEW_STEPS, false), "-500 B               t.py:3 in step");
-    assert_contains(printed(summary, VIEW_STEPS, true),
+    assert_contains(printed(summary, true, false), "-500 B               t.py:3 in step");
+    assert_contains(printed(summary, true, true),
                     "\"allocated_bytes\":0,\"freed_bytes\":0,\"allocated_bytes_before\":500");
     assert_contains(output, "\"file\":\"t.py\",\"line\":3");
 }

@@ -30,6 +30,16 @@ struct label label_bytes(uint64_t bytes)
     return label;
 }
 
+struct label label_byte_change(int64_t bytes)
+{
+    struct label size = label_bytes(bytes < 0 ? -(uint64_t)bytes : (uint64_t)bytes), label;
+
+    if (!bytes)
+        return size;
+    snprintf(label.text, sizeof(label.text), "%c%.38s", bytes < 0 ? '-' : '+', size.text);
+    return label;
+}
+
 struct label label_count(uint64_t count)
 {
     struct label label = {0};

@@ -9,6 +9,8 @@ struct label {
 };
 
 struct label label_bytes(uint64_t bytes);
+/* With its sign, unless it is 0. */
+struct label label_byte_change(int64_t bytes);
 struct label label_count(uint64_t count);
 struct label label_duration(uint64_t nanoseconds);
 /* "s" unless the count is 1. */

@@ -1,130 +1,12 @@
 #include "capture/codec.h"
 
-#include <string.h>
+#include "capture/codec_kinds.h"
+#include "capture/codec_values.h"
 
 #define TAG_KIND_MASK 0x3f
 #define TAG_NEW_THREAD 0x40 /* the process and thread differ from the previous record's */
 #define MAX_TIME (UINT64_C(1) << 62)
 #define MAX_STAMP UINT64_C(99999999999999)
-
-/* Each code_ function writes the value that it is given, or reads one, and returns it. */
-
-static uint64_t refuse(struct codec *codec, const char *fault)
-{
-    if (!codec->fault)
-        codec->fault = fault;
-    return 0;
-}
-
-static uint64_t read_varint(struct codec *codec)
-{
-    uint64_t value = 0;
-
-    for (unsigned shift = 0; shift < 64 && codec->next < codec->end; shift += 7) {
-        uint8_t byte = *codec->next++;
-        value |= (uint64_t)(byte & 0x7f) << shift;
-        if (byte < 0x80)
-            return value;
-    }
-    return refuse(codec, "a number that does not end");
-}
-
-static uint64_t write_varint(struct codec *codec, uint64_t value)
-{
-    for (uint64_t rest = value; codec->next < codec->end; rest >>= 7) {
-        *codec->next++ = (rest & 0x7f) | (rest < 0x80 ? 0 : 0x80);
-        if (rest < 0x80)
-            return value;
-    }
-    return refuse(codec, "too many bytes");
-}
-
-static inline uint64_t code_u64(struct codec *codec, uint64_t value)
-{
-    if (!codec->decoding)
-        return write_varint(codec, value);
-    return codec->next < codec->end && *codec->next < 0x80 ? *codec->next++ : read_varint(codec);
-}
-
-static inline uint64_t code_up_to(struct codec *codec, uint64_t value, uint64_t maximum,
-                                  const char *fault)
-{
-    value = code_u64(codec, value);
-    return value <= maximum ? value : refuse(codec, fault);
-}
-
-static uint32_t code_u32(struct codec *codec, uint32_t value)
-{
-    return code_up_to(codec, value, UINT32_MAX, "a number out of range");
-}
-
-static uint8_t code_u8(struct codec *codec, uint8_t value)
-{
-    return code_up_to(codec, value, UINT8_MAX, "a number out of range");
-}
-
-static bool code_bool(struct codec *codec, bool value)
-{
-    return code_up_to(codec, value, 1, "a flag that is neither 0 nor 1");
-}
-
-/* Zigzag, so that a short way down is as cheap as a short way up. */
-static uint64_t code_difference(struct codec *codec, uint64_t value, uint64_t *previous)
-{
-    uint64_t difference = value - *previous;
-    uint64_t zigzag = code_u64(codec, (difference << 1) ^ -(difference >> 63));
-
-    return *previous += (zigzag >> 1) ^ -(zigzag & 1);
-}
-
-/* The terminator is stored, so that a decoded text can be used where it lies. */
-static const char *code_optional_text(struct codec *codec, const char *text)
-{
-    size_t size = text ? strnlen(text, MAX_TEXT_LENGTH) + 1 : 0;
-
-    size = code_up_to(codec, size, MAX_TEXT_LENGTH + 1, "a text that is too long");
-    if (size > (size_t)(codec->end - codec->next))
-        size = refuse(codec, "a text that does not fit its chunk");
-    if (!size)
-        return NULL;
-
-    char *stored = (char *)codec->next;
-    codec->next += size;
-    if (text) {
-        memcpy(stored, text, size - 1);
-        stored[size - 1] = '\0';
-    }
-    if (stored[size - 1])
-        refuse(codec, "a text that does not end");
-    return stored;
-}
-
-static const char *code_text(struct codec *codec, const char *text)
-{
-    text = code_optional_text(codec, text);
-    if (!text)
-        refuse(codec, "a missing text");
-    return text;
-}
-
-static uint32_t code_optional_id(struct codec *codec, uint32_t id, uint32_t defined)
-{
-    return code_up_to(codec, id, defined, "an id that is not defined");
-}
-
-static uint32_t code_id(struct codec *codec, uint32_t id, uint32_t defined)
-{
-    id = code_optional_id(codec, id, defined);
-    return id ? id : refuse(codec, "a missing id");
-}
-
-/* New ids count up, so they need not be stored. */
-static uint32_t define_id(struct codec *codec, uint32_t id, uint32_t *defined)
-{
-    if (*defined == UINT32_MAX || (!codec->decoding && id != *defined + 1))
-        return refuse(codec, "an id out of sequence");
-    return ++*defined;
-}
 
 static void code_device_set(struct codec *codec, struct device_set *set)
 {
@@ -240,44 +122,6 @@ static void code_python_sample(struct codec *codec, struct record *record)
     record->sampled_stack = code_optional_id(codec, record->sampled_stack, codec->defined.stacks);
 }
 
-static void code_free(struct codec *codec, struct record *record)
-{
-    struct memory_record *call = &record->memory;
-
-    call->layer = code_up_to(codec, call->layer, LAYER_COUNT - 1, "an unknown layer");
-    call->address = code_difference(codec, call->address, &codec->previous.address[call->layer]);
-}
-
-static void code_failed_free(struct codec *codec, struct record *record)
-{
-    code_free(codec, record);
-    record->memory.status = code_u32(codec, record->memory.status);
-}
-
-static void code_allocation(struct codec *codec, struct record *record)
-{
-    struct memory_record *call = &record->memory;
-
-    code_free(codec, record);
-    call->device = DEVICE_UNKNOWN +
-                   (int32_t)code_up_to(codec, (int64_t)call->device - DEVICE_UNKNOWN,
-                                       MAX_DEVICES - 1 - DEVICE_UNKNOWN, "a device out of range");
-    call->size = code_u64(codec, call->size);
-    call->stack = code_optional_id(codec, call->stack, codec->defined.stacks);
-    call->stack_lost = code_bool(codec, call->stack_lost);
-    if (call->layer != LAYER_HAL)
-        return;
-    call->page = code_up_to(codec, call->page, PAGE_GIANT, "an unknown page type");
-    call->space = code_u8(codec, call->space);
-    call->owner_module = code_u8(codec, call->owner_module);
-}
-
-static void code_failed_allocation(struct codec *codec, struct record *record)
-{
-    code_allocation(codec, record);
-    record->memory.status = code_u32(codec, record->memory.status);
-}
-
 static void code_mark_source(struct codec *codec, struct record *record)
 {
     record->mark.source =
@@ -290,21 +134,6 @@ static void code_mark(struct codec *codec, struct record *record)
     record->mark.message = code_optional_text(codec, record->mark.message);
     record->mark.unreadable = code_bool(codec, record->mark.unreadable);
     record->mark.stack = code_optional_id(codec, record->mark.stack, codec->defined.stacks);
-}
-
-static void code_launch(struct codec *codec, struct record *record)
-{
-    struct launch_record *launch = &record->launch;
-
-    launch->handle = code_u64(codec, launch->handle);
-    launch->stream = code_u64(codec, launch->stream);
-    launch->blocks = code_u32(codec, launch->blocks);
-    launch->name = code_optional_text(codec, launch->name);
-}
-
-static uint64_t code_earlier_time(struct codec *codec, uint64_t since, uint64_t now)
-{
-    return code_up_to(codec, MIN(since, now), now, "a span that ends before it starts");
 }
 
 static void code_loss(struct codec *codec, struct record *record)
@@ -325,6 +154,18 @@ static void code_notice(struct codec *codec, struct record *record)
 {
     record->notice.text = code_text(codec, record->notice.text);
     record->notice.hides_events = code_bool(codec, record->notice.hides_events);
+}
+
+static void code_new_name(struct codec *codec, struct record *record)
+{
+    record->name.id = define_id(codec, record->name.id, &codec->defined.names);
+    record->name.text = code_text(codec, record->name.text);
+}
+
+static void code_fact(struct codec *codec, struct record *record)
+{
+    record->fact.key = code_text(codec, record->fact.key);
+    record->fact.value = code_text(codec, record->fact.value);
 }
 
 static const struct {
@@ -356,6 +197,22 @@ static const struct {
     [RECORD_PYTHON_FRAME] = {code_python_frame, false},
     [RECORD_PYTHON_SAMPLE] = {code_python_sample, true},
     [RECORD_STEP_CALL] = {NULL, true},
+    [RECORD_NAME] = {code_new_name, false},
+    [RECORD_FACT] = {code_fact, false},
+    [RECORD_REUSABLE] = {code_free, true},
+    [RECORD_VIRTUAL] = {code_virtual, true},
+    [RECORD_OOM] = {code_oom, true},
+    [RECORD_DEVICE_MEMORY] = {code_device_memory, true},
+    [RECORD_OPERATOR_START] = {code_operator, true},
+    [RECORD_OPERATOR_END] = {code_operator, true},
+    [RECORD_ACCESS] = {code_access, true},
+    [RECORD_SYSTEM_SAMPLE] = {code_system_sample, false},
+    [RECORD_PROCESS_SAMPLE] = {code_process_sample, true},
+    [RECORD_OOM_KILL] = {NULL, true},
+    [RECORD_REGION] = {code_region, true},
+    [RECORD_MARKER] = {NULL, false},
+    [RECORD_SCAN] = {code_scan, true},
+    [RECORD_UNREACHABLE] = {code_unreachable, true},
 };
 
 static void code_header(struct codec *codec, struct record *record)

@@ -11,12 +11,13 @@
 #define MAX_STACK_DEPTH 65535
 
 struct defined_ids {
-    uint32_t processes, modules, frames, stacks;
+    uint32_t processes, modules, frames, stacks, names;
 };
 
 /* What a record is stored as a difference from. Each chunk starts from zeroes. */
 struct previous_values {
-    uint64_t time, address[LAYER_COUNT];
+    uint64_t time, address[LAYER_COUNT], stream, accessed;
+    struct pool_totals totals[LAYER_COUNT];
     uint32_t process, tid;
 };
 

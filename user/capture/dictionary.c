@@ -14,7 +14,7 @@ int keep_text(char **copy, const char *text)
 
 void dictionary_init(struct dictionary *dictionary)
 {
-    *dictionary = (struct dictionary){.biases = MAP_OF(uint64_t)};
+    *dictionary = (struct dictionary){.facts = MAP_OF(char *), .biases = MAP_OF(uint64_t)};
 }
 
 /* Items are added before they are filled, so that dictionary_free() cleans up after a failure. */
@@ -92,6 +92,27 @@ static int add_stack(struct dictionary *dictionary, const struct stack_record *r
     return 0;
 }
 
+static int add_name(struct dictionary *dictionary, const struct name_record *name)
+{
+    return array_push(&dictionary->names, NULL)
+               ?: keep_text(array_last(&dictionary->names), name->text);
+}
+
+static uint64_t fact_key(uint32_t process, const char *key)
+{
+    return XXH3_64bits_withSeed(key, strlen(key), process);
+}
+
+static int add_fact(struct dictionary *dictionary, const struct record *record)
+{
+    char **value = map_ensure(&dictionary->facts, fact_key(record->process, record->fact.key));
+
+    if (!value)
+        return -1;
+    free(*value);
+    return keep_text(value, record->fact.value);
+}
+
 int dictionary_push(struct dictionary *dictionary, const struct record *record)
 {
     switch (record->kind) {
@@ -107,6 +128,10 @@ int dictionary_push(struct dictionary *dictionary, const struct record *record)
         return add_symbol(dictionary, &record->symbol);
     case RECORD_STACK:
         return add_stack(dictionary, &record->stack);
+    case RECORD_NAME:
+        return add_name(dictionary, &record->name);
+    case RECORD_FACT:
+        return add_fact(dictionary, record);
     default:
         return 0;
     }
@@ -114,6 +139,14 @@ int dictionary_push(struct dictionary *dictionary, const struct record *record)
 
 void dictionary_free(struct dictionary *dictionary)
 {
+    char **value;
+
+    map_for_each (value, &dictionary->facts)
+        free(*value);
+    map_clear(&dictionary->facts);
+    array_for_each (name, &dictionary->names)
+        free(*name);
+    array_free(&dictionary->names);
     array_for_each (path, &dictionary->module_paths)
         free(*path);
     array_for_each (frame, &dictionary->frames) {
@@ -134,6 +167,18 @@ void dictionary_free(struct dictionary *dictionary)
 const char *dictionary_module_path(const struct dictionary *dictionary, uint32_t module)
 {
     return module ? dictionary->module_paths.items[module - 1] : NULL;
+}
+
+const char *dictionary_name(const struct dictionary *dictionary, uint32_t name)
+{
+    return name ? dictionary->names.items[name - 1] : NULL;
+}
+
+const char *dictionary_fact(const struct dictionary *dictionary, uint32_t process, const char *key)
+{
+    char *const *value = map_find(&dictionary->facts, fact_key(process, key));
+
+    return value ? *value : NULL;
 }
 
 const struct stack *dictionary_stack(const struct dictionary *dictionary, uint32_t stack)

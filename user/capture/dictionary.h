@@ -30,6 +30,8 @@ struct stack {
 };
 
 struct dictionary {
+    ARRAY(char *) names;
+    struct map facts; /* their values, by a hash of the process and key */
     ARRAY(char *) module_paths;
     ARRAY(struct frame) frames;
     ARRAY(struct stack) stacks;
@@ -43,6 +45,10 @@ void dictionary_free(struct dictionary *dictionary);
 
 /* NULL for module 0. */
 const char *dictionary_module_path(const struct dictionary *dictionary, uint32_t module);
+/* NULL for name 0. */
+const char *dictionary_name(const struct dictionary *dictionary, uint32_t name);
+/* The latest value, or NULL. `process` is 0 for a fact about the whole recording. */
+const char *dictionary_fact(const struct dictionary *dictionary, uint32_t process, const char *key);
 /* Stack 0 has no frames. */
 const struct stack *dictionary_stack(const struct dictionary *dictionary, uint32_t stack);
 const struct frame *dictionary_frame(const struct dictionary *dictionary, uint32_t frame);

@@ -14,6 +14,8 @@ enum layer {
     LAYER_ATB = 4,
     LAYER_TORCH_CPU = 5,
     LAYER_HEAP = 6,
+    LAYER_RT_POOL = 7, /* the runtime's stream-ordered pool */
+    LAYER_CUSTOM = 8,  /* described by --probe */
     LAYER_COUNT
 };
 
@@ -67,6 +69,22 @@ enum record_kind {
     RECORD_PYTHON_FRAME = 23,
     RECORD_PYTHON_SAMPLE = 24, /* the thread's Python stack has changed; made by --python-trace */
     RECORD_STEP_CALL = 25,     /* an entry to the function of --step-on symbol:LIB:NAME */
+    RECORD_NAME = 26,
+    RECORD_FACT = 27,
+    RECORD_REUSABLE = 28, /* the streams have let go of a block whose free had `awaits_stream` */
+    RECORD_VIRTUAL = 29,
+    RECORD_OOM = 30,
+    RECORD_DEVICE_MEMORY = 31,
+    RECORD_OPERATOR_START = 32,
+    RECORD_OPERATOR_END = 33,
+    RECORD_ACCESS = 34,
+    RECORD_SYSTEM_SAMPLE = 35,
+    RECORD_PROCESS_SAMPLE = 36,
+    RECORD_OOM_KILL = 37, /* the kernel killed the process for want of host memory */
+    RECORD_REGION = 38,
+    RECORD_MARKER = 39, /* the user asked for one at this time; it belongs to no process */
+    RECORD_SCAN = 40,
+    RECORD_UNREACHABLE = 41,
 };
 
 /* Always the first record. */
@@ -150,7 +168,36 @@ struct stack_record {
     enum python_part python;
 };
 
-/* A free has only its layer and address, and a failed one its status too. */
+/* A text that many records use, such as the name of a function. */
+struct name_record {
+    uint32_t id;
+    const char *text;
+};
+
+/* Something that is known about the recording, or about the record's process. See facts.h. */
+struct fact_record {
+    const char *key, *value;
+};
+
+/* Each form has addresses of its own: a handle can equal a block's address. */
+enum block_form {
+    FORM_PLAIN = 0,
+    FORM_HANDLE = 1,     /* physical memory from halMemCreate; the address is its handle */
+    FORM_REGISTERED = 2, /* host memory that existed already, and was pinned */
+    FORM_MAPPED = 3,     /* anonymous pages; a free has a size, and can cover any part */
+};
+
+/* A pool's own figures for the device, after the call. */
+struct pool_totals {
+    bool known;
+    uint64_t allocated, reserved;
+    uint64_t active; /* allocated, plus what awaits a stream */
+};
+
+/*
+ * A free has its layer, form, address and totals. It has a size only for FORM_MAPPED, a device
+ * only with totals, and a stack only where one was taken. A failed call has a status.
+ */
 struct memory_record {
     enum layer layer;
     int32_t device;
@@ -160,6 +207,109 @@ struct memory_record {
     uint32_t status;     /* of a failed call */
     enum page_type page; /* this and the next two are the HAL's; 0 in other layers */
     uint8_t space, owner_module;
+    enum block_form form;
+    bool awaits_stream; /* the pool cannot reuse the freed block until its RECORD_REUSABLE */
+    uint32_t api;       /* the name of the function that the job called, or 0 */
+    uint32_t owner;     /* a name that an imported dump gave, such as PTA@model@weight, or 0 */
+    uint64_t requested; /* the size before padding, or 0 if unknown */
+    uint64_t stream;    /* or 0 */
+    struct pool_totals totals;
+};
+
+/* None of these is an allocation. halMemCreate and halMemRelease are, as FORM_HANDLE. */
+enum virtual_call {
+    VIRTUAL_RESERVE = 0,      /* address, size */
+    VIRTUAL_UNRESERVE = 1,    /* address */
+    VIRTUAL_MAP = 2,          /* address, size, handle */
+    VIRTUAL_UNMAP = 3,        /* address */
+    VIRTUAL_RETAIN = 4,       /* handle, address; it needs a release of its own */
+    VIRTUAL_IMPORT = 5,       /* handle, device; another process owns the memory */
+    VIRTUAL_IPC_OPEN = 6,     /* address; another process owns the memory */
+    VIRTUAL_IPC_CLOSE = 7,    /* address */
+    VIRTUAL_SEGMENT_ADD = 8,  /* address, size, device: known from a pool, and not from the HAL */
+    VIRTUAL_SEGMENT_DROP = 9, /* address, size */
+    VIRTUAL_CALL_COUNT
+};
+
+/* Only successful calls are recorded. */
+struct virtual_record {
+    enum virtual_call call;
+    int32_t device; /* DEVICE_UNKNOWN if the call names none */
+    uint64_t address, size, handle;
+    uint32_t stack;
+};
+
+/* A request that was refused for good. It is written once that is known, so after `failed_at`. */
+struct oom_record {
+    enum layer layer; /* that was asked */
+    int32_t device;
+    uint64_t size;        /* 0 if unknown */
+    bool size_is_segment; /* it is what a pool asked the driver for; the tensor's is unknown */
+    uint64_t failed_at;
+    uint32_t stack, api;
+    uint8_t owner_module;
+};
+
+/* What the driver told the job. */
+struct device_memory_record {
+    int32_t device;
+    uint64_t total, free;
+};
+
+enum operator_source {
+    OPERATOR_ATEN = 0, /* torch_npu's, on the calling thread */
+    OPERATOR_ACLNN = 1,
+    OPERATOR_ATB = 2,
+};
+
+/* Operators nest, by thread and source. Every start has an end: at once, if none can be seen. */
+struct operator_record {
+    enum operator_source source;
+    uint32_t name; /* 0 if unknown */
+    uint64_t workspace, workspace_size;
+};
+
+enum access_kind {
+    ACCESS_UNKNOWN = 0,
+    ACCESS_READ = 1,
+    ACCESS_WRITE = 2,
+};
+
+/* An inferred one is a word among a launch's arguments. It counts only inside a live block. */
+struct access_record {
+    enum access_kind kind;
+    bool inferred;
+    uint64_t address, size;        /* the size is 0 if unknown */
+    uint32_t by;                   /* the name of the operator or kernel, or 0 */
+    uint32_t dtype, format, shape; /* names, or 0 */
+};
+
+struct system_sample_record {
+    uint64_t total, used;
+};
+
+/* 0 stands for a figure that was not read this time, or for no limit. */
+struct process_sample_record {
+    uint64_t vss, rss, pss;
+    uint64_t cgroup_used, cgroup_limit;
+};
+
+/* A line of a process's memory map. */
+struct region_record {
+    bool first; /* it begins a new map, in place of the one before */
+    uint64_t start, end;
+    const char *permissions, *name; /* the name is NULL for anonymous memory */
+};
+
+/* A search for pointers. The live heap blocks that no RECORD_UNREACHABLE follows for have one. */
+struct scan_record {
+    uint64_t pause_ns, bytes_read;
+};
+
+struct unreachable_record {
+    uint64_t address;
+    enum block_form form;
+    bool indirectly; /* only other unreachable blocks point to it */
 };
 
 /* Ranges nest separately for each. */
@@ -176,10 +326,19 @@ struct mark_record {
     uint32_t stack; /* where a record_function range was opened: Python frames only. Or 0 */
 };
 
+enum kernel_naming {
+    NAMED_BY_CALL = 0,
+    NAMED_BY_HANDLE = 1, /* read from the runtime's own object */
+    NAMED_BY_REGISTRATION = 2,
+    NAMED_BY_OPERATOR = 3, /* the name is the enclosing operator's, and not the kernel's */
+};
+
 struct launch_record {
     uint64_t handle, stream; /* the handle is a stub or a binary's; 0 if the call has none */
     uint32_t blocks;         /* 0 if the call has none */
     const char *name;        /* NULL if unknown */
+    enum kernel_naming naming;
+    bool is_graph; /* one call replays a whole graph of kernels */
 };
 
 /* Events that were lost between `since` and the record's time. */
@@ -201,15 +360,14 @@ struct notice_record {
 };
 
 /*
- * Ids of processes, modules, frames and stacks count up from 1, and each is defined before it is
- * used. Times never decrease. Pointers are valid only while the record is being pushed.
+ * Ids of processes, modules, frames, stacks and names count up from 1, and each is defined before
+ * it is used. Times never decrease. Pointers are valid only while the record is being pushed.
  */
 struct record {
     enum record_kind kind;
     uint64_t time;    /* nanoseconds from the capture's start */
     uint32_t process; /* 0 in definitions, gaps, notices, and losses of no known process */
-    uint32_t
-        tid; /* of the events, RECORD_ALLOC to RECORD_RUNTIME_FINALIZE, samples and step calls */
+    uint32_t tid;     /* of what a thread did */
     union {
         const struct start_record *start;
         struct process_record new_process;
@@ -227,6 +385,18 @@ struct record {
         struct loss_record loss;
         struct gap_record gap;
         struct notice_record notice;
+        struct name_record name;
+        struct fact_record fact;
+        struct virtual_record virtual_memory;
+        struct oom_record oom;
+        struct device_memory_record device_memory;
+        struct operator_record op;
+        struct access_record access;
+        struct system_sample_record system_sample;
+        struct process_sample_record process_sample;
+        struct region_record region;
+        struct scan_record scan;
+        struct unreachable_record unreachable;
     };
 };
 

@@ -45,7 +45,7 @@ int run_export(const struct options *options)
 {
     struct capture_file capture;
 
-    if (capture_file_open(&capture, options->input))
+    if (capture_file_open(&capture, options->inputs.items[0]))
         return console_status(-1);
     struct summary *summary = results_read(&capture, options);
     int status = summary ? export_summary(summary, options) : -1;

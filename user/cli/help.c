@@ -22,6 +22,13 @@ static void print_option(const struct option_row *row)
         printf("      %-20s %s\n", spelling, row->help);
 }
 
+static void print_views(void)
+{
+    puts("\nViews:");
+    for (const struct view *view = views; view->name; view++)
+        printf("  %-14s %s\n", view->name, view->purpose);
+}
+
 int run_help(const struct options *options)
 {
     bool overview = options->command == COMMAND_RECORD;
@@ -34,10 +41,13 @@ int run_help(const struct options *options)
             printf("  msleaks-bpf %s\n      %s\n", row->usage, row->purpose);
     puts(overview ? "\nOptions for recording (each other command has its own --help):"
                   : "\nOptions:");
-    for (const struct option_row *row = option_rows; row->name; row++)
-        if (row->commands & options->command)
-            print_option(row);
-    puts("\nExit status: 0 fine, 1 could not do the job, 2 wrong usage.");
+    for (size_t i = 0; option_row_at(i); i++)
+        if (option_row_at(i)->commands & options->command && option_row_at(i)->help)
+            print_option(option_row_at(i));
+    if (options->command == COMMAND_REPORT)
+        print_views();
+    puts("\nExit status: 0 fine, 1 could not do the job or judge a gate, 2 wrong usage, 3 a gate "
+         "tripped.");
     if (overview)
         puts("A launched command's own non-zero status comes first.");
     return console_status(console_flush(stdout));

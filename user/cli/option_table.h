@@ -8,14 +8,25 @@ struct option_row {
     char letter;
     unsigned commands; /* enum command */
     const char *value; /* what the help calls it; NULL for a switch */
-    const char *help;
+    const char *help;  /* NULL leaves it out of the help */
     /* Reads the value, or one item of it if it is a list. A message says what was expected. */
     int (*read)(struct options *options, const char *text);
     bool is_list;
     unsigned switch_offset; /* of the bool that a switch sets */
 };
 
-/* Ends with a row whose name is NULL. */
-extern const struct option_row option_rows[];
+/* Each ends with a row whose name is NULL. */
+extern const struct option_row record_options[], filter_options[], output_options[], view_options[],
+    holders_options[], diagnosis_options[], compare_options[], vendor_options[];
 
-#define MAX_OPTION_ROWS 64
+/* Counts through every topic's rows, and gives NULL past the last. */
+const struct option_row *option_row_at(size_t index);
+int read_pid(const char *text, uint64_t *pid);
+
+#define MAX_OPTION_ROWS 128
+
+#define SWITCH(member) .switch_offset = offsetof(struct options, member)
+#define LIST(reader) reader, .is_list = true
+#define WRITERS (COMMAND_RECORD | COMMAND_EXPORT | COMMAND_COMPARE)
+#define REPORTERS (COMMAND_RECORD | COMMAND_REPORT)
+#define ALL_COMMANDS (~0U)

@@ -17,9 +17,9 @@ struct getopt_tables {
     struct option names[MAX_OPTION_ROWS];
 };
 
-static int code_of(const struct option_row *row)
+static int code_of(size_t index)
 {
-    return row->letter ? row->letter : FIRST_CODE + (int)(row - option_rows);
+    return option_row_at(index)->letter ?: FIRST_CODE + (int)index;
 }
 
 static void fill_tables(struct getopt_tables *tables, enum command command)
@@ -27,12 +27,13 @@ static void fill_tables(struct getopt_tables *tables, enum command command)
     /* "-" hands over other words in place, so that only "--" starts a command. */
     char *letter = stpcpy(tables->letters, "-:");
     struct option *name = tables->names;
+    const struct option_row *row;
 
-    for (const struct option_row *row = option_rows; row->name; row++) {
+    for (size_t i = 0; (row = option_row_at(i)); i++) {
         if (!(row->commands & command))
             continue;
         *name++ = (struct option){row->name, row->value ? required_argument : no_argument, NULL,
-                                  code_of(row)};
+                                  code_of(i)};
         if (row->letter)
             *letter++ = row->letter;
         if (row->letter && row->value)
@@ -49,11 +50,12 @@ static int read_value(struct options *options, const struct option_row *row, con
 
 static int apply(struct options *options, int code, const char *value)
 {
-    const struct option_row *row = option_rows;
+    size_t index = 0;
     char item[128];
 
-    while (!(row->commands & options->command) || code_of(row) != code)
-        row++;
+    while (!(option_row_at(index)->commands & options->command) || code_of(index) != code)
+        index++;
+    const struct option_row *row = option_row_at(index);
     if (!row->value) {
         *(bool *)((char *)options + row->switch_offset) = true;
         return 0;
@@ -68,12 +70,9 @@ static int apply(struct options *options, int code, const char *value)
 
 static int take_word(struct options *options, const char *word)
 {
-    if (!(options->command & (COMMAND_REPORT | COMMAND_EXPORT)))
+    if (!(options->command & READERS))
         return fail("unexpected '%s'; a program to launch goes after --", word);
-    if (options->input)
-        return fail("unexpected '%s'; give one capture or output folder", word);
-    options->input = word;
-    return 0;
+    return array_push(&options->inputs, word);
 }
 
 static int check_combination(const struct options *options)
@@ -83,10 +82,14 @@ static int check_combination(const struct options *options)
     if (options->command == COMMAND_RECORD && ways_in != 1)
         return fail("say what to trace, with %s of -p PID, --all-npus or -- COMMAND",
                     ways_in ? "only one" : "one");
-    if (options->command & (COMMAND_REPORT | COMMAND_EXPORT) && !options->input)
+    if (options->command & READERS && !options->inputs.count)
         return fail("give a capture or an output folder, such as " DEFAULT_OUTPUT);
     if (options->command == COMMAND_EXPORT && !options->formats)
         return fail("say what to export, such as --format csv,trace");
+    if (options->command == COMMAND_COMPARE && options->inputs.count != 2)
+        return fail("compare takes two inputs, the base first");
+    if (options->json && options->csv)
+        return fail("give only one of --json and --csv");
     if (options->no_stacks && options->call_stack_given)
         return fail("--call-stack needs stacks; leave out --no-stacks");
     if (options->command == COMMAND_RECORD && !options->python_trace &&
@@ -102,7 +105,7 @@ int options_parse(struct options *options, int argc, char **argv)
     struct getopt_tables tables = {0};
 
     *options = (struct options){COMMAND_RECORD, .buffer_size = DEFAULT_BUFFER_SIZE,
-                                .output = DEFAULT_OUTPUT};
+                                .output = DEFAULT_OUTPUT, .view = views};
     for (const struct command_row *row = command_rows; argc > 1 && row->name; row++) {
         if (!strcmp(argv[1], row->name)) {
             options->command = row->command;
@@ -132,7 +135,9 @@ int options_parse(struct options *options, int argc, char **argv)
 void options_free(struct options *options)
 {
     array_free(&options->pids);
-    array_free(&options->filter.pids);
-    array_free(&options->filter.ranks);
-    array_free(&options->filter.steps.spans);
+    array_free(&options->inputs);
+    array_free(&options->record.probes);
+    filter_free(&options->filter);
+    view_options_free(&options->showing);
+    diagnosis_options_free(&options->diagnosis);
 }

@@ -1,14 +1,18 @@
 /* The command line. */
 #pragma once
 
+#include "analysis/compare_options.h"
+#include "analysis/diagnosis_options.h"
 #include "ledger/filter.h"
-#include "output/terminal.h"
+#include "output/view.h"
+#include "record/record_options.h"
 #include "target/procfs.h"
 
 enum exit_status {
     EXIT_FINE = 0,
     EXIT_FAILED = 1,
     EXIT_USAGE = 2,
+    EXIT_GATE = 3,
 };
 
 enum command {
@@ -16,7 +20,10 @@ enum command {
     COMMAND_REPORT = 1 << 1,
     COMMAND_EXPORT = 1 << 2,
     COMMAND_DOCTOR = 1 << 3,
+    COMMAND_COMPARE = 1 << 4,
 };
+
+#define READERS (COMMAND_REPORT | COMMAND_EXPORT | COMMAND_COMPARE)
 
 #define DEFAULT_OUTPUT "leaksDumpResults"
 
@@ -27,12 +34,13 @@ struct options {
     pid_list pids;
     bool all_npus;
     char **launch; /* the command's arguments, or NULL */
-    const char *input;
+    ARRAY(const char *) inputs;
 
     uint64_t duration_ns; /* 0 is no limit */
     uint64_t buffer_size;
     bool no_stacks, no_return_probes, full_command, python_trace;
     const char *step_on; /* a valid rule, or NULL */
+    struct record_options record;
 
     const char *output;
     unsigned formats; /* a bit for each row of export_formats */
@@ -40,9 +48,11 @@ struct options {
     uint32_t c_depth, python_depth;
 
     struct filter filter;
-    enum view view;
-    bool json, full_stacks;
-    unsigned top_sites;
+    const struct view *view;
+    struct view_options showing;
+    bool json, csv;
+    struct diagnosis_options diagnosis;
+    struct compare_options compare;
 };
 
 /* Fails on wrong usage. Free the options either way. */

@@ -128,6 +128,7 @@ static int record(const struct options *options, const struct user_context *user
         .ring_size = options->buffer_size,
         .full_command = options->full_command,
         .no_return_probes = options->no_return_probes,
+        .extras = &options->record,
         .settings = {.host = host.nodename,
                      .kernel = host.release,
                      .architecture = host.machine,

@@ -8,7 +8,7 @@ int run_report(const struct options *options)
 {
     struct capture_file capture;
 
-    if (capture_file_open(&capture, options->input))
+    if (capture_file_open(&capture, options->inputs.items[0]))
         return console_status(-1);
     struct summary *summary = results_read(&capture, options);
     int status = summary ? results_print(stdout, summary, options) : -1;

@@ -1,15 +1,12 @@
 #include "cli/results.h"
 
 #include "cli/console.h"
-#include "output/steps_json.h"
-#include "output/summary_json.h"
-#include "output/terminal.h"
 
 struct summary *results_read(const struct capture_file *capture, const struct options *options)
 {
     struct summary_options wanted = {
         .step_on = options->step_on,
-        .compares_sites = options->view == VIEW_STEPS,
+        .compares_sites = options->view->compares_sites,
     };
     struct progress_bar bar;
 
@@ -23,15 +20,6 @@ struct summary *results_read(const struct capture_file *capture, const struct op
     return summary;
 }
 
-/* Only the summary has a place for notices. */
-static int print_json(FILE *out, const struct summary *summary, enum view view)
-{
-    if (view == VIEW_OVERVIEW)
-        return summary_json_write(out, summary);
-    results_warn_of_steps(summary);
-    return steps_json_write(out, summary);
-}
-
 void results_warn_of_steps(const struct summary *summary)
 {
     if (*summary->step_warning)
@@ -41,18 +29,22 @@ void results_warn_of_steps(const struct summary *summary)
 int results_print(FILE *out, const struct summary *summary, const struct options *options)
 {
     const char *no_colour = getenv("NO_COLOR");
-    struct terminal_options terminal = {
+    struct view_request request = {
+        .out = out,
+        .notes = stderr,
+        .summary = summary,
+        .options = &options->showing,
+        .notation = options->json  ? AS_JSON
+                    : options->csv ? AS_CSV
+                                   : AS_TEXT,
         .colour = console_is_terminal(out) && !(no_colour && *no_colour),
         .width = console_width(out),
-        .top_sites = options->top_sites,
-        .full_stacks = options->full_stacks,
-        .view = options->view,
     };
 
-    if (options->json ? print_json(out, summary, options->view)
-                      : terminal_report(out, summary, &terminal))
-        return -1;
-    return console_flush(out);
+    /* The others have a place for it. */
+    if (options->json && options->view->compares_sites)
+        results_warn_of_steps(summary);
+    return options->view->write(&request) ?: console_flush(out);
 }
 
 int results_export(struct export_request request, unsigned formats, struct export_written *written)

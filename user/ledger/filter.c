@@ -18,3 +18,10 @@ bool filter_has_layer(const struct filter *filter, enum layer layer)
 {
     return !filter->layers || filter->layers >> layer & 1;
 }
+
+void filter_free(struct filter *filter)
+{
+    array_free(&filter->pids);
+    array_free(&filter->ranks);
+    array_free(&filter->steps.spans);
+}

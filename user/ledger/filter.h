@@ -15,3 +15,4 @@ struct filter {
 
 bool filter_has_process(const struct filter *filter, uint32_t pid, int32_t rank);
 bool filter_has_layer(const struct filter *filter, enum layer layer);
+void filter_free(struct filter *filter);

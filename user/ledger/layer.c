@@ -10,6 +10,8 @@ static const char *const layer_names[LAYER_COUNT] = {
     [LAYER_ATB] = "atb",
     [LAYER_TORCH_CPU] = "torch_cpu",
     [LAYER_HEAP] = "heap",
+    [LAYER_RT_POOL] = "rt_pool",
+    [LAYER_CUSTOM] = "custom",
 };
 
 const char *layer_name(enum layer layer)

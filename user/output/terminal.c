@@ -1,7 +1,10 @@
 #include "output/terminal.h"
 
 #include "base/error.h"
+#include "output/steps_json.h"
+#include "output/summary_json.h"
 #include "output/terminal_views.h"
+#include "output/view_writers.h"
 
 #define DEFAULT_WIDTH 100
 #define MIN_WIDTH 80 /* the tables need it */
@@ -79,7 +82,7 @@ int terminal_report(FILE *out, const struct summary *summary,
     write_step_source(&screen, summary);
     if (!summary->books.count)
         explain_no_memory_events(&screen, summary);
-    if (options->view == VIEW_STEPS) {
+    if (options->by_step) {
         view_step_details(&screen, summary);
     } else {
         view_books(&screen, summary);
@@ -88,4 +91,26 @@ int terminal_report(FILE *out, const struct summary *summary,
     }
     view_unseen(&screen, summary);
     return screen.failed ? fail_no_memory() : 0;
+}
+
+static int write_report(const struct view_request *request, bool by_step)
+{
+    struct terminal_options options = {request->colour, request->width, request->options->top,
+                                       request->options->full_stacks, by_step};
+
+    if (request->notation == AS_CSV)
+        return fail("this view is no single table; use --json, or --csv with another --view");
+    if (request->notation == AS_JSON)
+        return (by_step ? steps_json_write : summary_json_write)(request->out, request->summary);
+    return terminal_report(request->out, request->summary, &options);
+}
+
+int overview_view(const struct view_request *request)
+{
+    return write_report(request, false);
+}
+
+int steps_view(const struct view_request *request)
+{
+    return write_report(request, true);
 }

@@ -5,17 +5,12 @@
 
 #include <stdio.h>
 
-enum view {
-    VIEW_OVERVIEW,
-    VIEW_STEPS, /* needs a summary that compares sites */
-};
-
 struct terminal_options {
     bool colour;
     unsigned width;     /* in columns; 0 means 100 */
     unsigned top_sites; /* 0 means 5 */
     bool full_stacks;
-    enum view view;
+    bool by_step; /* needs a summary that compares sites */
 };
 
 /* Fails only when memory runs out: the caller checks the stream. */

@@ -14,6 +14,10 @@ enum library_id {
     LIBRARY_TORCH_NPU,
     LIBRARY_C10,
     LIBRARY_TORCH_CPU,
+    LIBRARY_NNOPBASE,
+    LIBRARY_ATB,
+    LIBRARY_MINDSPORE,
+    LIBRARY_ALLOCATOR,
     LIBRARY_PYTHON,
     LIBRARY_OTHER, /* any other file; it can have mstx's functions compiled in */
 };
@@ -27,55 +31,59 @@ enum finder {
 };
 
 struct library {
-    const char *file_names[3]; /* a version may follow one */
+    const char *file_names[5]; /* a version may follow one; a final * stands for any ending */
     /* Bystanders use it too, so that probes are bound to each traced process. */
     bool per_process;
     bool plain_c; /* no exception passes through its functions, and they run no one else's code */
     bool huge;    /* searching it takes long enough to hold up other libraries */
     enum finder finder;
     const char *python_module; /* for FIND_IMPORTED_METHODS */
+    unsigned needs;            /* enum feature: without it, the file is like any other */
 };
 
-/* What a call means, and so which arguments its row lists. */
-enum call_kind {
-    CALL_HAL_ALLOC,     /* pointer to the address, size, flag */
-    CALL_HAL_FREE,      /* address */
-    CALL_TENSOR_NEW,    /* address, size */
-    CALL_TENSOR_DELETE, /* address */
-    CALL_MARK,          /* message */
-    CALL_RANGE_START,   /* message */
-    CALL_RANGE_END,
-    CALL_LAUNCH,       /* handle, stream, blocks */
-    CALL_NAMED_LAUNCH, /* name, stream */
-    CALL_INIT,
-    CALL_FINALIZE,
-    CALL_PYTHON_MARK,        /* tuple, keywords */
-    CALL_PYTHON_RANGE_START, /* tuple, keywords */
-    CALL_PYTHON_RANGE_END,
-    CALL_LABEL_START, /* a std::string */
-    CALL_LABEL_END,
-    CALL_STEP,
-    CALL_CODE_FREED, /* the code object */
-};
+#define PROBE_STACKS (PROBE_STACK | PROBE_PYTHON_STACK)
 
 struct call_shape {
     uint16_t argument_count;
-    uint16_t actions; /* enum probe_action */
+    uint32_t actions; /* enum probe_action */
     bool returns_object;
 };
 
 struct catalogue_row {
     const char *symbol; /* a final * stands for any ending */
     enum library_id library;
-    enum call_kind kind;
+    uint16_t kind;                 /* from include/calls/ */
     uint8_t arguments[PROBE_ARGS]; /* positions in the prototype; `this` is 0 */
     /* Without it the library's books would be wrong, so that none of its rows is used. */
     bool essential;
+    unsigned needs; /* enum feature */
 };
 
+/*
+ * Rows are attached in their order, perhaps while the job runs. What ends a block or a range comes
+ * before what starts one, so that no start is seen whose end would be missed.
+ */
+struct call_family {
+    const struct catalogue_row *rows;
+    size_t row_count;
+    const struct call_shape *shapes; /* by KIND_INDEX */
+};
+
+extern const struct call_family driver_calls, tensor_calls, mark_calls, launch_calls;
+extern const struct call_family torch_npu_calls __attribute__((weak)),
+    framework_calls __attribute__((weak)), custom_calls __attribute__((weak)),
+    heap_calls __attribute__((weak));
+
+#define MAX_CATALOGUE_ROWS 4096
+
 extern const struct library libraries[LIBRARY_OTHER + 1];
-extern const struct catalogue_row catalogue[];
-extern const size_t catalogue_size;
+/* Every family's rows, and then those that were added. */
+extern struct catalogue_row catalogue[MAX_CATALOGUE_ROWS];
+extern size_t catalogue_size;
+
+/* These two change the catalogue, so they come before anything is searched. */
+void catalogue_enable(unsigned features);
+const struct catalogue_row *catalogue_add(const struct catalogue_row *row);
 
 enum library_id library_by_file_name(const char *name);
 /* Whether its calls are recorded. The interpreter's probe only helps to name others' stacks. */

@@ -1,6 +1,7 @@
 #include "probe/search.h"
 
 #include "base/error.h"
+#include "calls/marks.h"
 #include "probe/code_range.h"
 #include "probe/method_table.h"
 #include "python/interpreter.h"
@@ -133,7 +134,7 @@ int search_file(const struct search_request *request, found_probes *found)
     return status;
 }
 
-bool search_has(const found_probes *found, enum call_kind kind)
+bool search_has(const found_probes *found, uint16_t kind)
 {
     array_for_each (probe, found)
         if (probe->row->kind == kind && !probe->problem)

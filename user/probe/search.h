@@ -29,6 +29,6 @@ typedef ARRAY(struct found_probe) found_probes;
 /* Opens its own handle on the file, so any thread can call it. */
 int search_file(const struct search_request *request, found_probes *found);
 void search_free(found_probes *found);
-bool search_has(const found_probes *found, enum call_kind kind);
+bool search_has(const found_probes *found, uint16_t kind);
 /* Fails, saying why, if an essential row of the library is missing or cannot be probed. */
 int search_check_essentials(const found_probes *found, enum library_id library);

@@ -1,6 +1,7 @@
 #include "record/attacher.h"
 
 #include "base/error.h"
+#include "calls/marks.h"
 #include "probe/search.h"
 #include "record/uprobe.h"
 
@@ -111,7 +112,7 @@ static void release(struct attacher *attacher, struct probed_module *probed, pid
 
 /* The result comes first, so that no call is seen to begin whose end would be missed. */
 static int add_requests(const struct attacher *attacher, const struct module *module,
-                        const struct found_probe *probe, uint16_t more_actions,
+                        const struct found_probe *probe, uint32_t more_actions,
                         request_list *requests)
 {
     struct programs *programs = attacher->options.programs;
@@ -119,6 +120,7 @@ static int add_requests(const struct attacher *attacher, const struct module *mo
     struct uprobe_request request = {.file_fd = module->fd};
     struct probe_spec spec = {
         .row = (uint16_t)(probe->row - catalogue),
+        .kind = probe->row->kind,
         .actions = call_shape_of(probe->row)->actions | more_actions,
         .frame_size = plan->frame_size,
         .arg_count = call_shape_of(probe->row)->argument_count,
@@ -161,7 +163,7 @@ static int add_probes(const struct attacher *attacher, const struct module *modu
     if (search_check_essentials(found, module->library))
         return -1;
     array_for_each (probe, found) {
-        enum call_kind kind = probe->row->kind;
+        uint16_t kind = probe->row->kind;
         /* A user's symbol can be in any library, libc included. */
         bool per_process = libraries[module->library].per_process || kind == CALL_STEP;
         bool no_end = kind == CALL_LABEL_START && !search_has(found, CALL_LABEL_END);

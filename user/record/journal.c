@@ -2,6 +2,7 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <xxhash.h>
 
 static int introduce_process(struct journal *journal, struct live_process *process, uint64_t time)
 {
@@ -56,6 +57,27 @@ int journal_write_mapping(struct journal *journal, struct live_process *process,
         .mapping = {mapping->module->id, mapping->region.start, mapping->region.end, mapping->bias},
     };
     return journal_write(journal, process, 0, &record);
+}
+
+int journal_name(struct journal *journal, const char *text, uint32_t *id)
+{
+    *id = 0;
+    if (!text)
+        return 0;
+    uint32_t *known = map_ensure(&journal->names, XXH3_64bits(text, strlen(text)));
+    if (!known)
+        return -1;
+    bool is_new = !*known;
+    *id = *known = *known ?: (uint32_t)journal->names.count;
+    return is_new
+               ? journal_write(journal, NULL, 0, &(struct record){RECORD_NAME, .name = {*id, text}})
+               : 0;
+}
+
+int journal_write_fact(struct journal *journal, struct live_process *process, const char *key,
+                       const char *value)
+{
+    return journal_write(journal, process, 0, &(struct record){RECORD_FACT, .fact = {key, value}});
 }
 
 int journal_write_notice(struct journal *journal, bool hides_events, const char *format, ...)

@@ -202,6 +202,11 @@ int programs_add_entry(struct programs *programs, uint64_t twin_key, uint64_t of
     return fd;
 }
 
+void programs_set_settings(struct programs *programs, const struct probe_settings *settings)
+{
+    programs->bpf->bss->settings = *settings;
+}
+
 void programs_set_recording(struct programs *programs, bool recording)
 {
     __atomic_store_n(&programs->bpf->bss->recording, recording, __ATOMIC_SEQ_CST);

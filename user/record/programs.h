@@ -23,6 +23,7 @@ int programs_sample_fd(const struct programs *programs);
 int programs_add_entry(struct programs *programs, uint64_t twin_key, uint64_t offset,
                        struct probe_spec spec);
 
+void programs_set_settings(struct programs *programs, const struct probe_settings *settings);
 void programs_set_recording(struct programs *programs, bool recording);
 void programs_set_bystander(struct programs *programs, pid_t pid, bool bystander);
 void programs_forget_bystanders(struct programs *programs);

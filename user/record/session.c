@@ -58,6 +58,11 @@ static int on_ended(void *context, struct live_process *process, uint64_t time, 
 {
     struct session *session = context;
 
+    int settled = decode_settle(&session->decoder, process, time, true);
+
+    decode_forget(process);
+    if (settled)
+        return -1;
     session->last_process = NULL;
     if (process->python)
         programs_set_python(session->programs, process->pid, NULL);
@@ -169,6 +174,16 @@ static int write_losses(struct session *session, uint64_t since, uint64_t time)
     return 0;
 }
 
+static int settle_calls(struct session *session, uint64_t time, bool is_last)
+{
+    struct live_process **process;
+
+    map_for_each (process, &session->tracker.processes)
+        if (decode_settle(&session->decoder, *process, time, is_last))
+            return -1;
+    return 0;
+}
+
 /*
  * Exits, losses and attachments are looked at before the ring is drained and written after it,
  * so that each follows the events that came before it.
@@ -183,7 +198,8 @@ static int record_batch(struct session *session)
         return -1;
     uint64_t now = session->tasks_collected_at;
     if (ring_drain(&session->ring, handle_event, session) || catch_up(session, now) ||
-        write_losses(session, losses_since, now) || tracker_end_exited(&session->tracker))
+        write_losses(session, losses_since, now) || settle_calls(session, now, false) ||
+        tracker_end_exited(&session->tracker))
         return -1;
     return namer_write(&session->stack_table.namer, &session->journal);
 }
@@ -201,14 +217,21 @@ int session_poll(struct session *session)
     return coverage_drop_overwritten(&session->coverage) ? -1 : record_batch(session);
 }
 
+static struct probe_settings probe_settings_of(const struct record_options *extras)
+{
+    return (struct probe_settings){.features = extras->accesses ? FEATURE_ACCESSES : 0};
+}
+
 static int open_kernel_side(struct session *session)
 {
     const struct session_options *options = session->options;
+    struct probe_settings settings = probe_settings_of(options->extras);
     struct return_trial trial;
 
     if (uprobe_check_support() || !(session->programs = programs_load(
                                         options->ring_size, options->settings.python_sample_ns)))
         return -1;
+    programs_set_settings(session->programs, &settings);
     int ring_fd = programs_ring_fd(session->programs);
     if (ring_map(&session->ring, ring_fd, options->ring_size))
         return -1;
@@ -245,6 +268,8 @@ struct session *session_open(const struct session_options *options)
     }
     session->options = options;
     session->epoll_fd = -1;
+    session->journal.names = MAP_OF(uint32_t);
+    catalogue_enable(probe_settings_of(options->extras).features);
     session->decoder = (struct decoder){&session->journal, &session->stack_table,
                                         &session->python_frames, &options->settings};
     python_frames_init(&session->python_frames, &session->stack_table,
@@ -338,7 +363,8 @@ int session_finish(struct session *session)
         return -1;
     attacher_stop(session->attacher);
     session->attaching = false;
-    if (record_batch(session) || namer_finish(&session->stack_table.namer, &session->journal))
+    if (record_batch(session) || settle_calls(session, end, true) ||
+        namer_finish(&session->stack_table.namer, &session->journal))
         return -1;
     return journal_write(&session->journal, NULL, end, &(struct record){RECORD_END});
 }
@@ -351,8 +377,13 @@ void session_abort(struct session *session)
 
 void session_free(struct session *session)
 {
+    struct live_process **process;
+
     if (!session)
         return;
+    map_for_each (process, &session->tracker.processes)
+        decode_forget(*process);
+    map_clear(&session->journal.names);
     sampler_stop(&session->sampler);
     attacher_free(session->attacher);
     python_frames_free(&session->python_frames);

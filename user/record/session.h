@@ -2,6 +2,7 @@
 #pragma once
 
 #include "capture/record.h"
+#include "record/record_options.h"
 #include "target/foresee.h"
 
 struct session_options {
@@ -11,6 +12,7 @@ struct session_options {
     uint64_t ring_size;
     bool full_command;
     bool no_return_probes;
+    const struct record_options *extras;
     struct start_record settings; /* `wall_ns` is filled in at the start */
 };
 

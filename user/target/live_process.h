@@ -28,6 +28,10 @@ struct live_process {
     struct map places;  /* struct code_place, by the process's address */
     struct map threads; /* struct thread_state, by thread id */
 
+    /* The decoders', which free them. */
+    void *family_states[FAMILY_COUNT];
+    struct map peeks;
+
     const struct module *python; /* its interpreter, if the stacks of that can be read */
     struct python_process python_settings;
     struct map code; /* a code table */

@@ -1,0 +1,123 @@
+/* The records of memory calls. */
+#include "capture/codec_kinds.h"
+#include "capture/codec_values.h"
+
+/* A call's first number is its layer and form, and a bit for each rare member that follows. */
+#define LAYER_MASK 0xf
+#define FORM_SHIFT 8
+enum {
+    HAS_TOTALS = 1 << 4,
+    HAS_ORIGIN = 1 << 5, /* of an allocation: api, owner and requested size. Of a free: a stack */
+    HAS_STREAM = 1 << 6,
+    AWAITS_STREAM = 1 << 7,
+};
+
+static void code_totals(struct codec *codec, struct memory_record *call)
+{
+    struct pool_totals *totals = &call->totals, *previous = &codec->previous.totals[call->layer];
+
+    totals->allocated = code_difference(codec, totals->allocated, &previous->allocated);
+    totals->reserved = code_difference(codec, totals->reserved, &previous->reserved);
+    totals->active = code_difference(codec, totals->active, &previous->active);
+}
+
+/* Gives whether the call has an origin. */
+static inline bool code_call(struct codec *codec, struct memory_record *call, bool has_origin)
+{
+    uint64_t head = MIN((unsigned)call->layer, LAYER_MASK) | (uint64_t)call->form << FORM_SHIFT |
+                    (call->totals.known ? HAS_TOTALS : 0) | (has_origin ? HAS_ORIGIN : 0) |
+                    (call->stream ? HAS_STREAM : 0) | (call->awaits_stream ? AWAITS_STREAM : 0);
+
+    head = code_up_to(codec, head, ((FORM_MAPPED + 1) << FORM_SHIFT) - 1, "an unknown form");
+    if ((head & LAYER_MASK) >= LAYER_COUNT)
+        head = refuse(codec, "an unknown layer");
+    call->layer = head & LAYER_MASK;
+    call->form = head >> FORM_SHIFT;
+    call->awaits_stream = head & AWAITS_STREAM;
+    call->totals.known = head & HAS_TOTALS;
+    call->address = code_difference(codec, call->address, &codec->previous.address[call->layer]);
+    if (call->totals.known)
+        code_totals(codec, call);
+    if (head & HAS_STREAM)
+        call->stream = code_difference(codec, call->stream, &codec->previous.stream);
+    return head & HAS_ORIGIN;
+}
+
+void code_free(struct codec *codec, struct record *record)
+{
+    struct memory_record *call = &record->memory;
+
+    if (code_call(codec, call, call->stack))
+        call->stack = code_stack_id(codec, call->stack);
+    if (call->totals.known)
+        call->device = code_device(codec, call->device);
+    if (call->form == FORM_MAPPED)
+        call->size = code_u64(codec, call->size);
+}
+
+void code_failed_free(struct codec *codec, struct record *record)
+{
+    code_free(codec, record);
+    record->memory.status = code_u32(codec, record->memory.status);
+}
+
+void code_allocation(struct codec *codec, struct record *record)
+{
+    struct memory_record *call = &record->memory;
+
+    if (code_call(codec, call, call->api || call->owner || call->requested)) {
+        call->api = code_name(codec, call->api);
+        call->owner = code_name(codec, call->owner);
+        call->requested = code_u64(codec, call->requested);
+    }
+    call->device = code_device(codec, call->device);
+    call->size = code_u64(codec, call->size);
+    call->stack = code_stack_id(codec, call->stack);
+    call->stack_lost = code_bool(codec, call->stack_lost);
+    if (call->layer != LAYER_HAL)
+        return;
+    call->page = code_up_to(codec, call->page, PAGE_GIANT, "an unknown page type");
+    call->space = code_u8(codec, call->space);
+    call->owner_module = code_u8(codec, call->owner_module);
+}
+
+void code_failed_allocation(struct codec *codec, struct record *record)
+{
+    code_allocation(codec, record);
+    record->memory.status = code_u32(codec, record->memory.status);
+}
+
+void code_virtual(struct codec *codec, struct record *record)
+{
+    struct virtual_record *call = &record->virtual_memory;
+
+    call->call = code_up_to(codec, call->call, VIRTUAL_CALL_COUNT - 1, "an unknown call");
+    call->device = code_device(codec, call->device);
+    call->address = code_u64(codec, call->address);
+    call->size = code_u64(codec, call->size);
+    call->handle = code_u64(codec, call->handle);
+    call->stack = code_stack_id(codec, call->stack);
+}
+
+void code_oom(struct codec *codec, struct record *record)
+{
+    struct oom_record *oom = &record->oom;
+
+    oom->layer = code_up_to(codec, oom->layer, LAYER_COUNT - 1, "an unknown layer");
+    oom->device = code_device(codec, oom->device);
+    oom->size = code_u64(codec, oom->size);
+    oom->size_is_segment = code_bool(codec, oom->size_is_segment);
+    oom->failed_at = code_earlier_time(codec, oom->failed_at, record->time);
+    oom->stack = code_stack_id(codec, oom->stack);
+    oom->api = code_name(codec, oom->api);
+    oom->owner_module = code_u8(codec, oom->owner_module);
+}
+
+void code_device_memory(struct codec *codec, struct record *record)
+{
+    struct device_memory_record *memory = &record->device_memory;
+
+    memory->device = code_device(codec, memory->device);
+    memory->total = code_u64(codec, memory->total);
+    memory->free = code_u64(codec, memory->free);
+}

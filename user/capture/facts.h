@@ -1,0 +1,13 @@
+/* The keys of RECORD_FACT. They are stored: never respell them. A later value replaces an earlier.
+ */
+#pragma once
+
+/* Of the recording. */
+#define FACT_ORIGIN "origin"               /* the kind of file that it was imported from */
+#define FACT_NO_TIMES "no times"           /* its times only put the records in order */
+#define FACT_HOST_HEAP "host heap"         /* the smallest block that was traced, in bytes */
+#define FACT_SAMPLE_PERIOD "sample period" /* of host memory, in nanoseconds */
+
+/* Of a process. */
+#define FACT_HOST "host"             /* its machine, where captures were merged */
+#define FACT_POOL_ROUTE "pool route" /* how torch_npu's pool was reached, as a phrase */

@@ -1,0 +1,73 @@
+/* The part of a capture that results are about. */
+#include "base/error.h"
+#include "base/units.h"
+#include "cli/option_table.h"
+#include "ledger/layer.h"
+#include "ledger/step_rule.h"
+
+static int read_pid_filter(struct options *options, const char *text)
+{
+    uint64_t pid;
+
+    return read_pid(text, &pid) ? -1 : array_push(&options->filter.pids, (uint32_t)pid);
+}
+
+static int read_rank(struct options *options, const char *text)
+{
+    uint64_t rank;
+
+    if (parse_integer(text, INT32_MAX, &rank))
+        return fail("a rank, counted from 0");
+    return array_push(&options->filter.ranks, (uint32_t)rank);
+}
+
+static int read_device(struct options *options, const char *text)
+{
+    struct device_set *devices = &options->filter.devices;
+    uint64_t id;
+
+    devices->restricted = true;
+    if (!strcasecmp(text, "host") || !strcasecmp(text, "cpu"))
+        devices->host = true;
+    else if (!parse_integer(text, MAX_DEVICES - 1, &id))
+        devices->numbered[id / 64] |= UINT64_C(1) << (id % 64);
+    else
+        return fail("a device number, or host");
+    return 0;
+}
+
+static int read_layer(struct options *options, const char *text)
+{
+    enum layer layer;
+
+    if (layer_by_name(text, &layer))
+        return fail("a layer, such as hal or torch_cpu");
+    options->filter.layers |= 1U << layer;
+    return 0;
+}
+
+static int read_step_on(struct options *options, const char *text)
+{
+    struct step_rule rule;
+
+    options->step_on = text;
+    return step_rule_parse(&rule, text);
+}
+
+static int read_steps(struct options *options, const char *text)
+{
+    return step_choice_add(&options->filter.steps, text);
+}
+
+const struct option_row filter_options[] = {
+    {"pid", 'p', READERS, "PID,...", "only these processes", LIST(read_pid_filter)},
+    {"rank", 0, READERS, "N,...", "only these ranks", LIST(read_rank)},
+    {"device", 0, COMMAND_RECORD | READERS, "LIST", "only these devices (driver ids, or host)",
+     LIST(read_device)},
+    {"layer", 0, READERS, "LIST", "only these layers (hal, torch_cpu)", LIST(read_layer)},
+    {"steps", 0, READERS, "LIST", "only the blocks allocated in these steps (7, 3-5, 10-)",
+     LIST(read_steps)},
+    {"step-on", 0, COMMAND_RECORD | READERS, "SPEC",
+     "mstx:MESSAGE, symbol:LIB:NAME, python:FUNCTION or every:5s", read_step_on},
+    {0},
+};

@@ -1,0 +1,62 @@
+/* What to trace, and how. */
+#include "base/error.h"
+#include "base/units.h"
+#include "cli/option_table.h"
+
+#define MAX_BUFFER_SIZE (UINT64_C(1) << 30)
+#define MIN_BUFFER_SIZE (UINT64_C(64) << 10)
+
+static int read_target(struct options *options, const char *text)
+{
+    uint64_t pid;
+
+    return read_pid(text, &pid) ? -1 : array_push(&options->pids, (pid_t)pid);
+}
+
+static int read_duration(struct options *options, const char *text)
+{
+    if (parse_duration(text, &options->duration_ns) || !options->duration_ns)
+        return fail("a time above 0, such as 60, 90s or 2h");
+    return 0;
+}
+
+static int read_buffer(struct options *options, const char *text)
+{
+    uint64_t size;
+
+    if (parse_bytes(text, &size) || size < MIN_BUFFER_SIZE || size > MAX_BUFFER_SIZE)
+        return fail("a size from 64K to 1G");
+    /* The kernel takes only powers of two. */
+    for (options->buffer_size = MIN_BUFFER_SIZE; options->buffer_size < size;)
+        options->buffer_size *= 2;
+    return 0;
+}
+
+static int read_probe(struct options *options, const char *text)
+{
+    return array_push(&options->record.probes, text);
+}
+
+const struct option_row record_options[] = {
+    {"pid", 'p', COMMAND_RECORD, "PID,...", "trace these processes and their descendants",
+     LIST(read_target)},
+    {"pid", 'p', COMMAND_DOCTOR, "PID,...", "examine the libraries of these processes",
+     LIST(read_target)},
+    {"all-npus", 0, COMMAND_RECORD, NULL, "trace every process that maps the HAL, now or later",
+     SWITCH(all_npus)},
+    {"duration", 0, COMMAND_RECORD, "TIME", "stop after this long (60, 90s, 2h)", read_duration},
+    {"no-stacks", 0, COMMAND_RECORD, NULL, "record no stacks, only the books", SWITCH(no_stacks)},
+    {"python-trace", 0, COMMAND_RECORD, NULL,
+     "also sample what each Python thread runs, every 5 ms", SWITCH(python_trace)},
+    {"accesses", 0, COMMAND_RECORD, NULL, "infer which blocks each launch uses from its arguments",
+     SWITCH(record.accesses)},
+    {"probe", 0, COMMAND_RECORD, "SPEC", "also trace an allocator of your own; see the manual",
+     read_probe},
+    {"buffer", 0, COMMAND_RECORD, "SIZE", "size of the kernel's event ring (default 32M)",
+     read_buffer},
+    {"no-return-probes", 0, COMMAND_RECORD, NULL, "see results only at return instructions",
+     SWITCH(no_return_probes)},
+    {"full-command", 0, COMMAND_RECORD, NULL, "store whole command lines, which can hold secrets",
+     SWITCH(full_command)},
+    {0},
+};

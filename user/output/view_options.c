@@ -1,0 +1,6 @@
+#include "output/view_options.h"
+
+void view_options_free(struct view_options *options)
+{
+    (void)options;
+}
