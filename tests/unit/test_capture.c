@@ -296,7 +296,7 @@ static void invalid_records_in_a_sound_chunk_are_refused(void **state)
         size_t size;
         uint8_t bytes[16];
     } cases[] = {
-        {"unknown kind", 2, {26, 0}},
+        {"unknown kind", 2, {63, 0}},
         {"unknown Python status", 5, {9, 0, 0, 0, 5}},
         {"unknown source of marks", 3, {16, 0, 2}},
         {"id that is not defined", 3, {24, 0, 1}},
