@@ -2,10 +2,10 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "cli/inputs.h"
 #include "cli/results.h"
 
 #include <sys/stat.h>
-#include <unistd.h>
 
 static int export_summary(const struct summary *summary, const struct options *options)
 {
@@ -43,13 +43,13 @@ static int export_summary(const struct summary *summary, const struct options *o
 
 int run_export(const struct options *options)
 {
-    struct capture_file capture;
+    struct inputs inputs;
 
-    if (capture_file_open(&capture, options->inputs.items[0]))
+    if (inputs_open(&inputs, options, options->inputs.items, options->inputs.count))
         return console_status(-1);
-    struct summary *summary = results_read(&capture, options);
-    int status = summary ? export_summary(summary, options) : -1;
+    struct summary *summary = results_read(&inputs.capture, &inputs.options);
+    int status = summary ? export_summary(summary, &inputs.options) : -1;
     summary_free(summary);
-    close(capture.fd);
+    inputs_close(&inputs);
     return console_status(status);
 }
