@@ -1,4 +1,4 @@
-"""Fixtures, and the rule that nothing is skipped in CI."""
+"""Fixtures, and the rule that CI skips nothing but what needs the vendor's files."""
 
 import os
 import re
@@ -51,8 +51,9 @@ def route(request):
 
 
 @pytest.hookimpl(hookwrapper=True)
-def pytest_runtest_makereport():
+def pytest_runtest_makereport(item):
     report = (yield).get_result()
-    if report.skipped and os.environ.get("CI") == "true":
+    may_skip = item.get_closest_marker("vendor_samples")
+    if report.skipped and os.environ.get("CI") == "true" and not may_skip:
         report.outcome = "failed"
         report.longrepr = f"nothing may be skipped in CI: {report.longrepr}"

@@ -1,18 +1,17 @@
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "cli/inputs.h"
 #include "cli/results.h"
-
-#include <unistd.h>
 
 int run_report(const struct options *options)
 {
-    struct capture_file capture;
+    struct inputs inputs;
 
-    if (capture_file_open(&capture, options->inputs.items[0]))
+    if (inputs_open(&inputs, options, options->inputs.items, options->inputs.count))
         return console_status(-1);
-    struct summary *summary = results_read(&capture, options);
-    int status = summary ? results_print(stdout, summary, options) : -1;
+    struct summary *summary = results_read(&inputs.capture, &inputs.options);
+    int status = summary ? results_print(stdout, summary, &inputs.options) : -1;
     summary_free(summary);
-    close(capture.fd);
+    inputs_close(&inputs);
     return console_status(status);
 }
