@@ -1,6 +1,6 @@
 /* Memory calls to the driver and the runtime. */
 #include "calls/driver.h"
-#include "record/decode.h"
+#include "record/driver_state.h"
 
 #define HAL_SPACE_HOST 2
 #define HAL_SPACE_HOST_UVA 6
@@ -51,4 +51,4 @@ static int decode(const struct call *call)
     return call_write(call, &record);
 }
 
-const struct family_decoder driver_decoder = {decode};
+const struct family_decoder driver_decoder = {decode, sizeof(struct driver_state)};

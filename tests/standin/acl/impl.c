@@ -84,6 +84,11 @@ int IMPL(aclrtFreeHost)(void *pointer)
     return report(rtFreeHost(pointer));
 }
 
+int IMPL(aclrtGetMemInfo)(int attribute, size_t *free, size_t *total)
+{
+    return report(rtMemGetInfoEx(attribute, free, total));
+}
+
 int IMPL(aclrtMallocPhysical)(void **handle, size_t size, const aclrtPhysicalMemProp *prop,
                               uint64_t flags)
 {

@@ -77,3 +77,15 @@ int halMemFreeInner(void *pointer)
     fail_next_free = false;
     return status;
 }
+
+int halMemGetInfo(uint32_t device, uint32_t type, struct MemInfo *info)
+{
+    if (device >= HAL_DEVICES)
+        return HAL_INVALID_DEVICE;
+    unsigned asked = type == HAL_INFO_HBM ? device : HOST;
+
+    hal_lock();
+    *info = (struct MemInfo){.total = heap_capacity(asked), .free = heap_room(asked)};
+    hal_unlock();
+    return HAL_OK;
+}

@@ -2,6 +2,7 @@
  * Hands out addresses. Those of a device cannot be read by the CPU and are the same in every
  * process. The address freed last is the first to be used again.
  */
+#include "../include/standin.h"
 #include "internal.h"
 
 #include <stdlib.h>
@@ -20,6 +21,24 @@ struct device {
 
 static struct device devices[HOST + 1];
 static struct block *live[BUCKETS];
+static uint64_t device_capacity = CAPACITY;
+
+void standin_set_device_capacity(uint64_t bytes)
+{
+    device_capacity = bytes;
+}
+
+uint64_t heap_capacity(unsigned device)
+{
+    return device == HOST ? CAPACITY : device_capacity;
+}
+
+uint64_t heap_room(unsigned device)
+{
+    uint64_t used = devices[device].used_bytes;
+
+    return used < heap_capacity(device) ? heap_capacity(device) - used : 0;
+}
 
 static unsigned size_class_of(uint64_t size)
 {
@@ -61,7 +80,7 @@ static struct block **link_to(uintptr_t address)
 
 struct block *heap_take(unsigned device, uint64_t size)
 {
-    if (size > CAPACITY - devices[device].used_bytes)
+    if (size > heap_room(device))
         return NULL;
 
     unsigned size_class = size_class_of(size);

@@ -21,6 +21,8 @@ struct block {
 void hal_lock(void);
 void hal_unlock(void);
 
+uint64_t heap_capacity(unsigned device);
+uint64_t heap_room(unsigned device);
 /* NULL if the device is full. */
 struct block *heap_take(unsigned device, uint64_t size);
 /* NULL if no live block starts at `address`. */

@@ -17,6 +17,11 @@ enum acl_policy {
     ACL_MEM_MALLOC_NORMAL_ONLY,
 };
 
+enum acl_memory_attribute {
+    ACL_DDR_MEM,
+    ACL_HBM_MEM,
+};
+
 typedef struct {
     uint32_t handle_type, allocation_type, memory_attribute, location_id, location_type;
     uint64_t reserve;
@@ -32,6 +37,7 @@ typedef struct {
     X(aclrtMallocAlign32, (void **pointer, size_t size, int policy), (pointer, size, policy))      \
     X(aclrtFree, (void *pointer), (pointer))                                                       \
     X(aclrtMallocHost, (void **pointer, size_t size), (pointer, size))                             \
+    X(aclrtGetMemInfo, (int attribute, size_t *free, size_t *total), (attribute, free, total))     \
     X(aclrtFreeHost, (void *pointer), (pointer))                                                   \
     X(aclrtMallocPhysical,                                                                         \
       (void **handle, size_t size, const aclrtPhysicalMemProp *prop, uint64_t flags),              \

@@ -48,12 +48,20 @@ struct drv_mem_prop {
     uint64_t reserve;
 };
 
+#define HAL_INFO_DDR 1
+#define HAL_INFO_HBM 2
+
+struct MemInfo {
+    uint64_t total, free, huge_total, huge_free;
+};
+
 typedef struct drv_mem_handle drv_mem_handle_t;
 
 int halMemAlloc(void **pointer, uint64_t size, uint64_t flag);
 int halMemFree(void *pointer);
 int halMemAllocInner(void **pointer, uint64_t size, uint64_t flag);
 int halMemFreeInner(void *pointer);
+int halMemGetInfo(uint32_t device, uint32_t type, struct MemInfo *info);
 
 int halMemCreate(drv_mem_handle_t **handle, size_t size, const struct drv_mem_prop *prop,
                  uint64_t flag);

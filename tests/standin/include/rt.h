@@ -29,6 +29,8 @@ int rtDeviceReset(int32_t device);
 
 int rtMalloc(void **pointer, uint64_t size, uint32_t type, uint16_t module);
 int rtFree(void *pointer);
+/* Type 0 is DDR, and 1 is HBM. */
+int rtMemGetInfoEx(int type, size_t *free, size_t *total);
 int rtMallocHost(void **pointer, uint64_t size, uint16_t module);
 int rtFreeHost(void *pointer);
 /* Not in 8.1. It pins memory in the host UVA space. */

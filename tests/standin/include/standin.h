@@ -13,6 +13,8 @@ void standin_print_books(FILE *stream);
 /* Counts from zero, as a tracer that attaches now would. A forked child does so by itself. */
 void standin_restart_counts(void);
 
+/* Of every device. It starts as 32 GiB. */
+void standin_set_device_capacity(uint64_t bytes);
 void standin_set_huge_pages_available(bool available);
 /* The calling thread's next free fails and leaves its block live. */
 void standin_fail_next_free(void);

@@ -64,6 +64,16 @@ static int release(void *pointer)
     return translate(halMemFree(pointer));
 }
 
+static int describe(int type, size_t *free, size_t *total)
+{
+    struct MemInfo info = {0};
+    int status = halMemGetInfo((uint32_t)current_device, type ? HAL_INFO_HBM : HAL_INFO_DDR, &info);
+
+    *free = info.free + info.huge_free;
+    *total = info.total;
+    return translate(status);
+}
+
 static int open_device(int32_t user_id)
 {
     int device = driver_id(user_id), status = RT_OK;
@@ -137,6 +147,7 @@ __attribute__((visibility("default"))) const struct chip_operations rtChipOperat
     .allocate = allocate,
     .allocate_host = allocate_host,
     .release = release,
+    .describe = describe,
     .create_physical = create_physical,
     .release_physical = release_physical,
     .reserve = reserve,

@@ -21,6 +21,7 @@ struct chip_operations {
     int (*allocate)(void **pointer, uint64_t size, uint32_t type, uint16_t module);
     int (*allocate_host)(void **pointer, uint64_t size, enum hal_space space, uint16_t module);
     int (*release)(void *pointer);
+    int (*describe)(int type, size_t *free, size_t *total);
     int (*create_physical)(void **handle, size_t size, struct drv_mem_prop prop, uint64_t flags);
     int (*release_physical)(void *handle);
     int (*reserve)(void **pointer, size_t size, size_t align, void *hint, uint64_t flags);

@@ -56,6 +56,11 @@ int rtFree(void *pointer)
     return report(chip()->release(pointer));
 }
 
+int rtMemGetInfoEx(int type, size_t *free, size_t *total)
+{
+    return report(chip()->describe(type, free, total));
+}
+
 int rtMallocHost(void **pointer, uint64_t size, uint16_t module)
 {
     return report(chip()->allocate_host(pointer, size, HAL_SPACE_HOST, module));
