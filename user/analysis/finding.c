@@ -5,6 +5,23 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+const char *finding_kind_name(enum finding_kind kind)
+{
+    static const char *const names[FINDING_KIND_COUNT] = {
+        [FINDING_OOM] = "oom",
+        [FINDING_HOST_OOM_KILL] = "host_oom_kill",
+        [FINDING_LEAK] = "leak",
+        [FINDING_UNREACHABLE] = "unreachable",
+        [FINDING_ODD_RANK] = "odd_rank",
+        [FINDING_FRAGMENTATION] = "fragmentation",
+        [FINDING_HOST_GROWTH] = "host_growth",
+        [FINDING_UNRELEASED_HANDLES] = "unreleased_handles",
+        [FINDING_LATE_RELEASE] = "late_release",
+    };
+
+    return names[kind];
+}
+
 static int print_to(char **text, const char *format, va_list arguments)
     __attribute__((format(printf, 2, 0)));
 

@@ -32,6 +32,9 @@ struct finding {
 
 typedef ARRAY(struct finding) finding_list;
 
+/* As in JSON, such as "late_release". */
+const char *finding_kind_name(enum finding_kind kind);
+
 /* The pointer lasts until the next one is added. NULL when memory runs out. */
 struct finding *finding_add(finding_list *findings, enum finding_kind kind, const char *format, ...)
     __attribute__((format(printf, 3, 4)));

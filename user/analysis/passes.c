@@ -15,6 +15,11 @@ struct first_pass {
     struct step_survey *survey;
 };
 
+struct booking {
+    struct ledger *ledger;
+    const struct watch *watch; /* can be NULL */
+};
+
 static void update_half(void *context, uint64_t done, uint64_t total)
 {
     const struct half_bar *half = context;
@@ -140,13 +145,17 @@ static int survey_steps(struct summary *summary, struct progress *progress)
     return result;
 }
 
-static int push_to_ledger(void *ledger, const struct record *record)
+static int push_to_ledger(void *context, const struct record *record)
 {
-    return ledger_push(ledger, record);
+    const struct booking *booking = context;
+
+    if (ledger_push(booking->ledger, record))
+        return -1;
+    return booking->watch ? watch_record(booking->watch, booking->ledger, record) : 0;
 }
 
-struct ledger *passes_book(const struct summary *summary, const struct observer *observer,
-                           struct progress *progress)
+static struct ledger *book(const struct summary *summary, const struct observer *observer,
+                           const struct watch *watch, struct progress *progress)
 {
     struct ledger *ledger = ledger_new(&(struct ledger_options){
         .filter = &summary->options.filter,
@@ -155,13 +164,30 @@ struct ledger *passes_book(const struct summary *summary, const struct observer 
         .plans = &summary->plans,
         .compares_sites = summary->options.compares_sites,
     });
+    struct sink sink = {push_to_ledger, &(struct booking){ledger, watch}};
 
-    if (ledger && (read_again(summary, (struct sink){push_to_ledger, ledger}, progress) ||
-                   ledger_finish(ledger))) {
+    if (ledger && (read_again(summary, sink, progress) || ledger_finish(ledger))) {
         ledger_free(ledger);
         return NULL;
     }
     return ledger;
+}
+
+struct ledger *passes_book(const struct summary *summary, const struct observer *observer,
+                           struct progress *progress)
+{
+    return book(summary, observer, NULL, progress);
+}
+
+static int book_and_watch(struct summary *summary, struct progress *progress)
+{
+    struct observer observer = watch_observer(&summary->watch);
+
+    if (watch_start(&summary->watch, summary))
+        return -1;
+    ledger_free(summary->ledger);
+    summary->ledger = book(summary, &observer, &summary->watch, progress);
+    return summary->ledger ? 0 : -1;
 }
 
 /* A free that fails has hidden its block for a moment, and a peak may have fallen in it. */
@@ -170,11 +196,7 @@ static int correct_for_failed_frees(struct summary *summary, struct progress *pr
     array_for_each (position, &ledger_failed_frees(summary->ledger)->sorted)
         if (array_push(&summary->failed_frees.sorted, *position))
             return -1;
-    if (!summary->failed_frees.sorted.count)
-        return 0;
-    ledger_free(summary->ledger);
-    summary->ledger = passes_book(summary, NULL, progress);
-    return summary->ledger ? 0 : -1;
+    return summary->failed_frees.sorted.count ? book_and_watch(summary, progress) : 0;
 }
 
 int passes_read(struct summary *summary, struct progress *progress)
@@ -185,6 +207,5 @@ int passes_read(struct summary *summary, struct progress *progress)
     if (survey_steps(summary, &half_progress))
         return -1;
     half.is_second = true;
-    summary->ledger = passes_book(summary, NULL, &half_progress);
-    return summary->ledger ? correct_for_failed_frees(summary, progress) : -1;
+    return book_and_watch(summary, &half_progress) ?: correct_for_failed_frees(summary, progress);
 }

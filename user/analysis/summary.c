@@ -1,5 +1,6 @@
 #include "analysis/summary.h"
 
+#include "analysis/diagnosis.h"
 #include "analysis/passes.h"
 #include "base/error.h"
 #include "base/units.h"
@@ -107,6 +108,25 @@ static void filter_losses(struct summary *summary)
     summary->losses.count = kept;
 }
 
+static int index_sites(struct summary *summary)
+{
+    for (size_t i = 0; i < summary->sites.count; i++) {
+        size_t *index = map_ensure(&summary->site_indexes, (uintptr_t)summary->sites.items[i].site);
+
+        if (!index)
+            return -1;
+        *index = i;
+    }
+    return 0;
+}
+
+const struct listed_site *summary_listed(const struct summary *summary, const struct site *site)
+{
+    const size_t *index = map_find(&summary->site_indexes, (uintptr_t)site);
+
+    return index ? &summary->sites.items[*index] : NULL;
+}
+
 static int list_results(struct summary *summary)
 {
     for (uint32_t i = 0; i < ledger_process_count(summary->ledger); i++) {
@@ -120,7 +140,7 @@ static int list_results(struct summary *summary)
     filter_gaps(summary);
     filter_losses(summary);
     summary->totals = ledger_totals(summary->ledger);
-    return 0;
+    return index_sites(summary);
 }
 
 static bool has_chosen_step(const struct summary *summary)
@@ -160,12 +180,13 @@ struct summary *summary_build(const char *capture_path, int fd,
         return NULL;
     }
     dictionary_init(&summary->dictionary);
+    summary->site_indexes = MAP_OF(size_t);
     summary->fd = fd;
     summary->length = CAPTURE_WHOLE_FILE;
     if (options)
         summary->options = *options;
     if (keep_text(&summary->path, capture_path) || passes_read(summary, progress) ||
-        list_results(summary)) {
+        list_results(summary) || diagnose(summary)) {
         summary_free(summary);
         return NULL;
     }
@@ -191,6 +212,9 @@ void summary_free(struct summary *summary)
     array_free(&summary->losses);
     array_free(&summary->gaps);
     array_free(&summary->failed_frees.sorted);
+    findings_free(&summary->findings);
+    watch_free(&summary->watch);
+    map_clear(&summary->site_indexes);
     dictionary_free(&summary->dictionary);
     ledger_free(summary->ledger);
     step_plans_free(&summary->plans);

@@ -1,6 +1,10 @@
 /* Everything that is known about a capture once it has been read to its end. */
 #pragma once
 
+#include "analysis/diagnosis_options.h"
+#include "analysis/finding.h"
+#include "analysis/verdict.h"
+#include "analysis/watcher.h"
 #include "capture/dictionary.h"
 #include "capture/progress.h"
 #include "ledger/ledger.h"
@@ -10,11 +14,13 @@ struct summary_options {
     struct filter filter;
     const char *step_on; /* overrides the recorded rule */
     bool compares_sites; /* each step's, with those of the step before */
+    struct diagnosis_options diagnosis;
 };
 
 struct listed_site {
     const struct site *site;
     uint64_t id; /* the same for the same code in any process or run */
+    struct judgement judgement;
 };
 
 struct loss {
@@ -50,6 +56,10 @@ struct summary {
     ARRAY(struct gap) gaps;
     ARRAY(char *) notices;
 
+    finding_list findings; /* worst first, and suppressed ones last */
+    struct watch watch;
+    struct map site_indexes; /* in `sites`, by the site's address */
+
     struct dictionary dictionary;
     struct ledger *ledger;
 
@@ -72,6 +82,8 @@ struct summary *summary_build(const char *capture_path, int fd,
 void summary_free(struct summary *summary);
 
 uint64_t summary_site_id(const struct summary *summary, const struct site *site);
+/* NULL for a site that the filter hides. */
+const struct listed_site *summary_listed(const struct summary *summary, const struct site *site);
 /* No event is known to be missing, and the capture was finished. */
 bool summary_is_complete(const struct summary *summary);
 /* Both the recording and the filter chose it. */

@@ -7,6 +7,7 @@ struct summary *results_read(const struct capture_file *capture, const struct op
     struct summary_options wanted = {
         .step_on = options->step_on,
         .compares_sites = options->view->compares_sites,
+        .diagnosis = options->diagnosis,
     };
     struct progress_bar bar;
 

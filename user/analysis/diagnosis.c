@@ -1,0 +1,27 @@
+#include "analysis/diagnosis.h"
+
+const struct watcher *const watchers[] = {
+    NULL,
+};
+
+/* Each runs once every site has its verdict. */
+static int (*const finders[])(struct summary *summary, finding_list *findings) = {
+    NULL,
+};
+
+static int compare_findings(const void *left, const void *right)
+{
+    const struct finding *a = left, *b = right;
+
+    return COMPARE(a->suppressed, b->suppressed) ?: COMPARE(a->kind, b->kind) ?:
+           COMPARE(b->weight, a->weight) ?: strcmp(a->text, b->text);
+}
+
+int diagnose(struct summary *summary)
+{
+    for (size_t i = 0; finders[i]; i++)
+        if (finders[i](summary, &summary->findings))
+            return -1;
+    array_sort(&summary->findings, compare_findings);
+    return 0;
+}

@@ -1,0 +1,82 @@
+#include "analysis/watcher.h"
+
+#include "analysis/diagnosis.h"
+
+int watch_start(struct watch *watch, const struct summary *summary)
+{
+    watch_free(watch);
+    for (size_t i = 0; watchers[i]; i++) {
+        void *state = array_reserve(&watch->states, i + 1) ? NULL : watchers[i]->start(summary);
+
+        if (!state)
+            return -1;
+        watch->states.items[watch->states.count++] = state;
+    }
+    return 0;
+}
+
+void watch_free(struct watch *watch)
+{
+    for (size_t i = 0; i < watch->states.count; i++)
+        watchers[i]->free(watch->states.items[i]);
+    array_free(&watch->states);
+}
+
+static int on_event(void *context, const struct event *event)
+{
+    const struct watch *watch = context;
+
+    for (size_t i = 0; i < watch->states.count; i++)
+        if (watchers[i]->observer.event &&
+            watchers[i]->observer.event(watch->states.items[i], event))
+            return -1;
+    return 0;
+}
+
+static int on_step_ended(void *context, const struct process *process, const struct step *step,
+                         uint64_t time)
+{
+    const struct watch *watch = context;
+
+    for (size_t i = 0; i < watch->states.count; i++)
+        if (watchers[i]->observer.step_ended &&
+            watchers[i]->observer.step_ended(watch->states.items[i], process, step, time))
+            return -1;
+    return 0;
+}
+
+static int on_block_left(void *context, const struct block *block, uint64_t address, uint64_t time)
+{
+    const struct watch *watch = context;
+
+    for (size_t i = 0; i < watch->states.count; i++)
+        if (watchers[i]->observer.block_left &&
+            watchers[i]->observer.block_left(watch->states.items[i], block, address, time))
+            return -1;
+    return 0;
+}
+
+struct observer watch_observer(const struct watch *watch)
+{
+    return (struct observer){.event = on_event,
+                             .step_ended = on_step_ended,
+                             .block_left = on_block_left,
+                             .context = (void *)watch};
+}
+
+int watch_record(const struct watch *watch, const struct ledger *ledger,
+                 const struct record *record)
+{
+    for (size_t i = 0; i < watch->states.count; i++)
+        if (watchers[i]->record && watchers[i]->record(watch->states.items[i], ledger, record))
+            return -1;
+    return 0;
+}
+
+void *watch_state(const struct watch *watch, const struct watcher *watcher)
+{
+    for (size_t i = 0; i < watch->states.count; i++)
+        if (watchers[i] == watcher)
+            return watch->states.items[i];
+    return NULL;
+}
