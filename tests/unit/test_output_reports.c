@@ -1,4 +1,4 @@
-#include "output/short_name.h"
+#include "analysis/short_name.h"
 #include "output/summary_json.h"
 #include "output/terminal.h"
 #include "sample_capture.h"

@@ -1,6 +1,6 @@
 #include "output/site_groups.h"
 
-#include "output/places.h"
+#include "analysis/places.h"
 
 /* With none of the user's code in it, a stack is known by its Python frames, or else by itself. */
 static uint64_t group_key(const struct dictionary *dictionary, const struct site *site)

@@ -1,55 +1,13 @@
 #include "output/stack_text.h"
 
+#include "analysis/places.h"
+#include "analysis/site_line.h"
 #include "base/text.h"
-#include "output/places.h"
-#include "output/short_name.h"
 
 #include <inttypes.h>
 
 #define INDENT "     "
-#define SHORT_NAME_SIZE 56
 #define SHORT_STACK_CALLERS 4
-
-struct place_text {
-    char text[192];
-};
-
-static struct place_text describe_python(const struct symbol *symbol)
-{
-    struct place_text brief;
-
-    snprintf(brief.text, sizeof(brief.text), "%.80s:%u in %.80s",
-             text_base_name(symbol->file ?: "?"), symbol->line, symbol->function ?: "?");
-    return brief;
-}
-
-/* As `function file:line`, or as much of that as is known. */
-static struct place_text describe_native(const struct place *place)
-{
-    const struct symbol *symbol = place->symbol;
-    const char *module = text_base_name(place->frame->module_path ?: "");
-    char name[SHORT_NAME_SIZE + 24];
-    struct place_text brief;
-
-    if (symbol->function)
-        shorten_function_name(symbol->function, name, SHORT_NAME_SIZE);
-    else
-        snprintf(name, sizeof(name), "%.*s%s0x%" PRIx64, SHORT_NAME_SIZE, module,
-                 *module ? "+" : "", place->frame->address);
-    if (symbol->file && symbol->line)
-        snprintf(brief.text, sizeof(brief.text), "%s %.80s:%u", name, text_base_name(symbol->file),
-                 symbol->line);
-    else if (symbol->function && *module)
-        snprintf(brief.text, sizeof(brief.text), "%s (%.80s)", name, module);
-    else
-        snprintf(brief.text, sizeof(brief.text), "%s", name);
-    return brief;
-}
-
-static struct place_text describe_briefly(const struct place *place)
-{
-    return place->frame->python ? describe_python(place->symbol) : describe_native(place);
-}
 
 /* A line of frames, each after an arrow, that stops when it is full. */
 struct chain {
@@ -65,7 +23,7 @@ static void chain_add(struct chain *chain, const struct place *place)
     if (chain->is_full ||
         (chain->last && chain->last->symbol == place->symbol && place->frame->python))
         return;
-    struct place_text link = describe_briefly(place);
+    struct place_text link = place_describe(place);
     chain->is_full =
         chain->links == SHORT_STACK_CALLERS ||
         (chain->links && chain->length + strlen(" <- ") + strlen(link.text) > chain->room);
@@ -88,8 +46,8 @@ static void write_inner_places(struct screen *screen, const struct places *place
     while (!python->frame->python)
         python++;
     bool has_both = python != caller && python != headline;
-    screen_line(screen, STYLE_DIM, INDENT " in %s%s%s", describe_briefly(caller).text,
-                has_both ? " <- " : "", has_both ? describe_briefly(python).text : "");
+    screen_line(screen, STYLE_DIM, INDENT " in %s%s%s", place_describe(caller).text,
+                has_both ? " <- " : "", has_both ? place_describe(python).text : "");
 }
 
 /* Only those of the headline's kind: the callers of the user's line are the user's lines. */
@@ -140,13 +98,6 @@ static void write_full_stack(struct screen *screen, const struct places *places,
                     stack->python == PYTHON_WHOLE || stack->python == PYTHON_CUT ? "native " : "");
 }
 
-static const char *why_no_stack(const struct summary *summary, const struct site *site)
-{
-    if (site->stack_lost)
-        return "stacks lost: the buffer was too full";
-    return summary->start.stacks ? "no stack could be read" : "recorded with --no-stacks";
-}
-
 static const char *why_no_python(const struct stack *stack)
 {
     if (stack->python == PYTHON_ABSENT)
@@ -161,11 +112,12 @@ static struct headline describe_site(const struct summary *summary, const struct
 
     if (places->list.count)
         snprintf(headline.text, sizeof(headline.text), "%s%s%s%s",
-                 describe_briefly(&places->list.items[places->headline]).text,
+                 place_describe(&places->list.items[places->headline]).text,
                  *places->via ? "  via " : "", places->via,
                  why_no_python(dictionary_stack(&summary->dictionary, site->stack)));
     else
-        snprintf(headline.text, sizeof(headline.text), "(%s)", why_no_stack(summary, site));
+        snprintf(headline.text, sizeof(headline.text), "(%s)",
+                 site_without_stack(summary, site).text);
     return headline;
 }
 

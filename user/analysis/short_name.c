@@ -1,4 +1,4 @@
-#include "output/short_name.h"
+#include "analysis/short_name.h"
 
 #include <stdbool.h>
 #include <string.h>

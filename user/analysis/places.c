@@ -1,7 +1,7 @@
-#include "output/places.h"
+#include "analysis/places.h"
 
+#include "analysis/short_name.h"
 #include "base/text.h"
-#include "output/short_name.h"
 
 #include <fnmatch.h>
 #include <stdio.h>
