@@ -46,7 +46,7 @@ static void a_live_ledger_restores_blocks_and_forgets_ended_processes(void **sta
     assert_int_equal(ledger_push(ledger, &(struct record){RECORD_PROCESS_END, 7, 1}), 0);
     assert_int_equal(ledger_totals(ledger).live_device_bytes, 0);
     assert_int_equal(ledger_process(ledger, 1)->books.items[0]->live_bytes, 100);
-    assert_int_equal(ledger_process(ledger, 1)->blocks[LAYER_HAL].capacity, 0);
+    assert_int_equal(ledger_process(ledger, 1)->blocks[LAYER_HAL][FORM_PLAIN].capacity, 0);
     ledger_free(ledger);
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "ledger/layer.h"
+#include "ledger/process.h"
 
 struct book *book_new(const struct process *process, enum layer layer, int32_t device,
                       bool compares_sites)
@@ -139,4 +140,15 @@ const char *site_owner(const struct site *site)
     bool has_one = site->book->layer == LAYER_HAL && !site->mixed_owners;
 
     return has_one ? owner_module_name(site->owner_module) : NULL;
+}
+
+/* ATB only borrows its caller's memory. The newest segment may not have had a block yet. */
+bool site_holds_segments(const struct site *site)
+{
+    return site->pool && site->pool->layer != LAYER_ATB && site->segments + 1 >= site->allocations;
+}
+
+bool site_was_scanned(const struct site *site)
+{
+    return site->book->layer == LAYER_HEAP && site->book->process->scan.done;
 }

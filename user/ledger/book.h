@@ -3,6 +3,7 @@
 
 #include "base/array.h"
 #include "base/map.h"
+#include "ledger/pool.h"
 #include "ledger/step_table.h"
 
 struct process;
@@ -14,7 +15,14 @@ struct site {
     bool stack_lost; /* at least one of its calls wanted a stack */
     uint8_t owner_module;
     bool mixed_owners;
-    uint64_t allocations, failed, live_blocks, live_bytes;
+    uint32_t api, owner; /* names, or 0 unless all of its calls have the same one */
+    uint64_t allocations, failed, ooms, live_blocks, live_bytes;
+    /* Of its live blocks. They mean something only if site_was_scanned(). */
+    uint64_t unreachable_blocks, unreachable_bytes;
+    uint64_t indirect_blocks, indirect_bytes; /* the part of those that is indirectly lost */
+    /* Of a HAL site: how many of its allocations became segments, and of which pool, or NULL. */
+    uint64_t segments;
+    const struct book *pool;
     /* Blocks from the steps that were freed after the last one, as a leak is at teardown. */
     uint64_t teardown_blocks, teardown_bytes;
     uint64_t bytes_at_peak; /* final after book_settle() */
@@ -30,18 +38,41 @@ struct book {
     bool only_chosen_steps; /* its figures, and its sites', leave out blocks from other times */
     uint64_t allocations, frees, failed, unmatched_frees, inconsistencies;
     uint64_t live_blocks, live_bytes, peak_bytes;
-    uint64_t peak_epoch; /* counts new peaks */
+    uint64_t peak_epoch;            /* counts new peaks */
+    uint64_t peak_time, peak_block; /* of the allocation that made the peak: its time and id */
+    struct pool pool;               /* all zeroes unless layer_is_pool() */
     ARRAY(struct site *) sites;
     struct map site_by_stack;
     struct step_table steps;
 };
 
+enum reachability {
+    REACH_UNSCANNED = 0,
+    REACH_REACHABLE = 1,
+    REACH_LOST = 2,
+    REACH_INDIRECTLY_LOST = 3,
+};
+
+/* There can be tens of millions, so keep it small. The parts of a split mapping share an id. */
 struct block {
     struct site *site;
     uint64_t id; /* counts from 1 across the capture */
     uint64_t size, time;
+    uint64_t requested;   /* the size before padding, or 0 if unknown */
     uint32_t latest_step; /* to have started before it, even if that one had ended */
-    uint32_t step_row;    /* 1 + its index in the book's steps, or 0 outside a chosen step */
+    uint32_t tid;
+    uint32_t api;           /* a name, or 0 */
+    uint32_t step_row : 24; /* 1 + its index in the book's steps, or 0 outside a chosen step */
+    enum block_form form : 2;
+    enum reachability reachability : 2;
+    bool chosen : 1;      /* by --steps, --from and --to */
+    bool freed_later : 1; /* after --to */
+};
+
+/* A copy of a block, laid out as in a map, so that block_address() works on both. */
+struct placed_block {
+    uint64_t address;
+    struct block block;
 };
 
 struct book *book_new(const struct process *process, enum layer layer, int32_t device,
@@ -59,8 +90,18 @@ int book_settle(struct book *book);
 
 static inline bool block_is_chosen(const struct block *block)
 {
-    return block->step_row || !block->site->book->only_chosen_steps;
+    return block->chosen;
 }
+
+/* For any block that the ledger shows, but not for a plain copy of one. */
+static inline uint64_t block_address(const struct block *block)
+{
+    return map_key_of(block);
+}
+
+/* Its blocks are the segments of a traced pool, whose book is the one to judge. */
+bool site_holds_segments(const struct site *site);
+bool site_was_scanned(const struct site *site);
 
 /* The name of the one CANN module that a HAL site allocates for, or NULL. */
 const char *site_owner(const struct site *site);

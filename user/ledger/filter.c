@@ -19,6 +19,11 @@ bool filter_has_layer(const struct filter *filter, enum layer layer)
     return !filter->layers || filter->layers >> layer & 1;
 }
 
+bool filter_limits_time(const struct filter *filter)
+{
+    return filter->steps.spans.count || filter->from.text || filter->to.text;
+}
+
 void filter_free(struct filter *filter)
 {
     array_free(&filter->pids);

@@ -7,6 +7,8 @@ const char *layer_name(enum layer layer);
 /* Gives -1, with no message, for an unknown name. */
 int layer_by_name(const char *name, enum layer *layer);
 bool layer_is_host_only(enum layer layer);
+/* It carves its blocks out of larger ones. */
+bool layer_is_pool(enum layer layer);
 
 /* The vendor's name for the CANN module that a HAL block was allocated for. */
 const char *owner_module_name(uint8_t owner_module);

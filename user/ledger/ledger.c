@@ -74,7 +74,7 @@ static int announce_blocks_left(const struct ledger *ledger, const struct proces
     if (!observer || !observer->block_left)
         return 0;
     for (size_t layer = 0; layer < LAYER_COUNT; layer++)
-        map_for_each (block, &process->blocks[layer])
+        map_for_each (block, &process->blocks[layer][FORM_PLAIN])
             if (!result && block->site->book->visible && block_is_chosen(block))
                 result = array_push(&left, block);
     array_sort(&left, compare_block_ids);

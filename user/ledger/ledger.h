@@ -14,14 +14,23 @@ struct positions {
 
 /*
  * A record that the filter lets through, with what the ledger made of it. Python samples and
- * record_function ranges come through whichever steps are chosen.
+ * record_function ranges come through whichever steps are chosen. So does what is no call of the
+ * job's: samples, regions, markers, device figures, scans and the OOM kill. Nothing comes after
+ * --to but scans and the ends of processes. The books already include the record.
+ *
+ * A RECORD_FREE comes when memory goes: once for each mapping that an unmap cuts, and for a handle
+ * at its last release or unmap.
  */
 struct event {
     const struct record *record;
-    const struct process *process; /* NULL for a gap, or a loss of no known process */
-    const struct book *book;       /* of a memory call, unless it was a free of no known block */
-    const struct block *block;     /* that was allocated or freed */
-    struct range range;            /* the mstx range that started or ended */
+    const struct process
+        *process;            /* NULL for a gap, marker, system sample, or loss of no process */
+    const struct book *book; /* of a block or an OOM; NULL for a free of no known block */
+    /* That was allocated, freed, accessed, found unreachable or made reusable; a handle's. */
+    const struct block *block;
+    struct range range;           /* the mstx range that started or ended */
+    const struct block *replaced; /* was still live at the address of an allocation, and is gone */
+    uint8_t parts_left;           /* 1 or 2 if `block` is only the unmapped part of a mapping */
 };
 
 /* Only `event` is required. */
@@ -32,6 +41,8 @@ struct observer {
     /* As a process or the stream ends: each block that is still live, oldest first. */
     int (*block_left)(void *context, const struct block *block, uint64_t address, uint64_t time);
     void *context;
+    /* As a process or the stream ends, while its blocks can still be walked. */
+    int (*process_ending)(void *context, const struct process *process, uint64_t time);
 };
 
 /* Any member can be NULL. What they point to must outlive the ledger. */

@@ -68,7 +68,8 @@ int ledger_on_allocation(struct ledger *ledger, struct process *process,
     const struct memory_record *call = &record->memory;
     const struct step *step = &process->steps.open;
     struct site *site = ensure_site(ledger, process, call);
-    struct block *block = site ? map_ensure(&process->blocks[call->layer], call->address) : NULL;
+    struct block *block =
+        site ? map_ensure(&process->blocks[call->layer][call->form], call->address) : NULL;
 
     if (!block)
         return -1;
@@ -83,6 +84,8 @@ int ledger_on_allocation(struct ledger *ledger, struct process *process,
         .size = call->size,
         .time = record->time,
         .latest_step = process->steps.latest,
+        .tid = record->tid,
+        .chosen = step->chosen,
     };
     if (book_allocate(block, step))
         return -1;
@@ -117,7 +120,7 @@ static bool take_skipped_free(struct ledger *ledger)
 int ledger_on_free(struct ledger *ledger, struct process *process, const struct record *record)
 {
     const struct memory_record *call = &record->memory;
-    const struct block *block = map_find(&process->blocks[call->layer], call->address);
+    const struct block *block = map_find(&process->blocks[call->layer][call->form], call->address);
     struct last_free *last = map_ensure(&process->last_frees, pack_pair(record->tid, call->layer));
 
     if (!last)
@@ -143,7 +146,7 @@ int ledger_on_free(struct ledger *ledger, struct process *process, const struct 
     }
     if (book_release(block, &process->steps.open))
         return -1;
-    map_remove(&process->blocks[call->layer], call->address);
+    map_remove(&process->blocks[call->layer][call->form], call->address);
     return ledger_announce_call(ledger, &(struct event){record, process, book, &last->block},
                                 last->counted);
 }
@@ -155,7 +158,7 @@ static int take_back(struct process *process, enum layer layer, const struct las
         return 0;
     }
     struct book *book = last->block.site->book;
-    struct block *block = map_ensure(&process->blocks[layer], last->address);
+    struct block *block = map_ensure(&process->blocks[layer][FORM_PLAIN], last->address);
     if (!block)
         return -1;
     book->frees -= last->counted;
@@ -183,7 +186,7 @@ int ledger_on_failed_free(struct ledger *ledger, struct process *process,
     if (!process->steps.open.chosen)
         return 0;
 
-    const struct block *block = map_find(&process->blocks[call->layer], call->address);
+    const struct block *block = map_find(&process->blocks[call->layer][call->form], call->address);
     if (!block) {
         process->strays[call->layer].failed++;
         return announce_stray(ledger, process, record);

@@ -18,16 +18,22 @@ struct process *process_new(const struct record *record)
     process->rank = record->new_process.rank;
     process->attached_late = record->new_process.attached_late;
     process->last_frees = MAP_OF(struct last_free);
-    for (size_t layer = 0; layer < LAYER_COUNT; layer++)
-        process->blocks[layer] = MAP_OF(struct block);
+    for (size_t layer = 0; layer < LAYER_COUNT; layer++) {
+        process->awaiting[layer] = MAP_OF(struct block);
+        for (size_t form = 0; form < FORM_COUNT; form++)
+            process->blocks[layer][form] = MAP_OF(struct block);
+    }
     ranges_init(&process->ranges);
     return process;
 }
 
 static void release_tables(struct process *process)
 {
-    for (size_t layer = 0; layer < LAYER_COUNT; layer++)
-        map_clear(&process->blocks[layer]);
+    for (size_t layer = 0; layer < LAYER_COUNT; layer++) {
+        map_clear(&process->awaiting[layer]);
+        for (size_t form = 0; form < FORM_COUNT; form++)
+            map_clear(&process->blocks[layer][form]);
+    }
     map_clear(&process->last_frees);
     ranges_release(&process->ranges);
 }
@@ -47,6 +53,31 @@ struct book *process_find_book(const struct process *process, enum layer layer, 
     array_for_each (book, &process->books)
         if ((*book)->layer == layer && (*book)->device == device)
             return *book;
+    return NULL;
+}
+
+int process_walk_blocks(const struct process *process,
+                        int (*visit)(void *context, const struct block *block), void *context)
+{
+    const struct block *block;
+
+    for (size_t layer = 0; layer < LAYER_COUNT; layer++) {
+        for (size_t form = 0; form < FORM_COUNT; form++) {
+            map_for_each (block, &process->blocks[layer][form]) {
+                int result = visit(context, block);
+                if (result)
+                    return result;
+            }
+        }
+    }
+    return 0;
+}
+
+const struct device_memory *process_device_memory(const struct process *process, int32_t device)
+{
+    array_for_each (memory, &process->device_memory)
+        if (memory->device == device)
+            return memory;
     return NULL;
 }
 
@@ -116,7 +147,7 @@ static int count_live_steps(const struct map *blocks)
 int process_retire(struct process *process)
 {
     for (size_t layer = 0; layer < LAYER_COUNT; layer++)
-        if (!steps_are_windows(&process->steps) && count_live_steps(&process->blocks[layer]))
+        if (!steps_are_windows(&process->steps) && count_live_steps(process->blocks[layer]))
             return -1;
     release_tables(process);
     return 0;

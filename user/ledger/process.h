@@ -3,6 +3,11 @@
 
 #include "ledger/book.h"
 #include "ledger/ranges.h"
+#include "ledger/segments.h"
+#include "ledger/virtual.h"
+
+#define FORM_COUNT (FORM_MAPPED + 1)
+#define MAX_KEPT_OOMS 100
 
 struct observer;
 
@@ -20,6 +25,28 @@ struct last_free {
     bool counted; /* --steps did not hide it */
 };
 
+/* What the driver last told the job about a device. */
+struct device_memory {
+    int32_t device;
+    uint64_t time, total, free;
+    uint64_t traced_bytes; /* the process's live HAL bytes there, at that time */
+};
+
+struct oom {
+    struct oom_record request;
+    uint64_t number; /* counts from 1 in its process */
+    uint64_t time;   /* of its record */
+    uint32_t tid;
+    uint32_t step; /* 0 outside any */
+    const struct site *site;
+};
+
+/* The latest search for pointers. */
+struct scan {
+    bool done;
+    uint64_t time, pause_ns, bytes_read;
+};
+
 struct process {
     uint32_t id, pid;
     int32_t rank;
@@ -27,14 +54,23 @@ struct process {
     bool attached_late, ended;
     bool visible; /* the filter chose it */
     uint64_t launches;
+    ARRAY(struct oom) ooms; /* that the filter chose: the earliest ones, and always the latest */
+    uint64_t oom_count;     /* with those that were not kept */
+    ARRAY(struct device_memory) device_memory;
+    bool oom_killed;
+    uint64_t oom_kill_time;
+    struct scan scan;
+    segment_list segments; /* of its pools; they outlast the process */
+    struct virtual_memory virtual_memory;
     const struct observer *observer; /* of its steps; can be NULL */
     struct steps steps;
     struct ranges ranges;
     bool step_is_range; /* the open step ends with a range from this source: */
     enum mark_source step_range_source;
     ARRAY(struct book *) books;
-    struct map blocks[LAYER_COUNT]; /* by address */
-    struct map last_frees;          /* by thread and layer */
+    struct map blocks[LAYER_COUNT][FORM_COUNT]; /* by address */
+    struct map awaiting[LAYER_COUNT]; /* freed blocks that their pool cannot reuse yet, likewise */
+    struct map last_frees;            /* by thread and layer */
     struct strays strays[LAYER_COUNT];
 };
 
@@ -42,6 +78,11 @@ struct process *process_new(const struct record *record);
 void process_free(struct process *process);
 
 struct book *process_find_book(const struct process *process, enum layer layer, int32_t device);
+/* Shows every live block, chosen or not, in no useful order, until `visit` gives other than 0. */
+int process_walk_blocks(const struct process *process,
+                        int (*visit)(void *context, const struct block *block), void *context);
+/* NULL if the job never asked. */
+const struct device_memory *process_device_memory(const struct process *process, int32_t device);
 /* The one NPU that it has books on, or DEVICE_UNKNOWN. */
 int32_t process_only_device(const struct process *process);
 /* The device of the book that takes a layer's strays. */
