@@ -103,6 +103,8 @@ static __noinline bool emit_with_object(const struct probe_event *event, __u64 s
 {
     if (size <= 256)
         return emit_object_in_class(event, size, 256);
+    if (size <= 1024)
+        return emit_object_in_class(event, size, 1024);
     if (size <= CHUNK)
         return emit_object_in_class(event, size, CHUNK);
     if (size <= 4 * CHUNK)

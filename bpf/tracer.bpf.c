@@ -57,6 +57,11 @@ static __always_inline struct open_call *choose_slot(struct thread_calls *calls,
     return oldest;
 }
 
+static __always_inline __u64 return_address(struct pt_regs *regs, __u64 caller_sp)
+{
+    return RETURN_ADDRESS_SIZE ? read_word(caller_sp - RETURN_ADDRESS_SIZE) : REGS_LINK(regs);
+}
+
 static __noinline int await_result(struct pt_regs *regs, const struct probe_event *event,
                                    const struct probe_spec *spec, __u32 actions)
 {
@@ -75,9 +80,7 @@ static __noinline int await_result(struct pt_regs *regs, const struct probe_even
     if (call->caller_sp && !(call->actions & PROBE_RESULT_OPTIONAL))
         count_loss(event->pid);
     call->caller_sp = caller_sp;
-    call->return_address = REGS_LINK(regs);
-    if (RETURN_ADDRESS_SIZE)
-        call->return_address = read_word(caller_sp - RETURN_ADDRESS_SIZE);
+    call->return_address = return_address(regs, caller_sp);
     call->probe_pc = REGS_PC(regs);
     call->serial = ++calls->count;
     __builtin_memcpy(call->args, event->args, sizeof(call->args));
@@ -131,6 +134,10 @@ int on_entry(struct pt_regs *regs)
         bpf_probe_read_kernel(&event.args[i], 8, (__u64 *)regs + spec->arg_registers[i]);
 
     __u32 actions = spec->actions;
+    if (actions & (PROBE_NOTE_CALLER | PROBE_NOTE_FRAME))
+        event.args[CONTEXT_ARG] = REGS_SP(regs) + spec->frame_size;
+    if (actions & PROBE_NOTE_CALLER)
+        event.args[CONTEXT_ARG] = return_address(regs, event.args[CONTEXT_ARG]);
     if (actions & (PROBE_EMIT_ENTRY | PROBE_HOOK_ENTRY))
         event.time = bpf_ktime_get_ns();
     if (actions & PROBE_HOOK_ENTRY)

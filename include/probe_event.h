@@ -65,9 +65,12 @@ enum probe_action {
     PROBE_RETURNS_VALUE = 1 << 13,  /* its result is no status: it goes whole in RESULT_ARG */
     PROBE_HOOK_ENTRY = 1 << 14,     /* see hooks.bpf.h */
     PROBE_HOOK_RESULT = 1 << 15,
+    PROBE_NOTE_CALLER = 1 << 16, /* CONTEXT_ARG gets the return address, which may be signed */
+    PROBE_NOTE_FRAME = 1 << 17,  /* CONTEXT_ARG gets the caller's stack pointer */
 };
 
 #define RESULT_ARG (PROBE_ARGS - 1)
+#define CONTEXT_ARG (PROBE_ARGS - 1)
 #define PROBE_AWAITS (PROBE_EMIT_RESULT | PROBE_EMIT_FAILURE)
 
 struct probe_spec {

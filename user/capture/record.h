@@ -333,6 +333,9 @@ enum kernel_naming {
     NAMED_BY_OPERATOR = 3, /* the name is the enclosing operator's, and not the kernel's */
 };
 
+/* Of a launch whose stream could not be read. 0 is the default stream. */
+#define STREAM_UNKNOWN UINT64_MAX
+
 struct launch_record {
     uint64_t handle, stream; /* the handle is a stub or a binary's; 0 if the call has none */
     uint32_t blocks;         /* 0 if the call has none */

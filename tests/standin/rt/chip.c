@@ -136,11 +136,6 @@ static int unmap(void *pointer)
     return translate(halMemUnmap(pointer));
 }
 
-static int launch(const struct launch *request)
-{
-    return request->kernel && request->blocks ? RT_OK : RT_INVALID_PARAMETER;
-}
-
 __attribute__((visibility("default"))) const struct chip_operations rtChipOperations = {
     .open_device = open_device,
     .close_device = close_device,
@@ -154,5 +149,4 @@ __attribute__((visibility("default"))) const struct chip_operations rtChipOperat
     .unreserve = unreserve,
     .map = map,
     .unmap = unmap,
-    .launch = launch,
 };

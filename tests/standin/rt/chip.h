@@ -6,15 +6,6 @@
 #define CHIP_LIBRARY "libruntime_v100.so"
 #define CHIP_SYMBOL "rtChipOperations"
 
-struct launch {
-    const void *kernel;
-    uint64_t tiling_key;
-    uint32_t blocks, flags;
-    const void *args, *l2, *config;
-    uint32_t args_size;
-    void *stream;
-};
-
 struct chip_operations {
     int (*open_device)(int32_t user_id);
     int (*close_device)(int32_t user_id);
@@ -28,5 +19,4 @@ struct chip_operations {
     int (*unreserve)(void *pointer);
     int (*map)(void *pointer, size_t size, size_t offset, void *handle, uint64_t flags);
     int (*unmap)(void *pointer);
-    int (*launch)(const struct launch *launch);
 };
