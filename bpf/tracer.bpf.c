@@ -5,6 +5,7 @@
  * Linux 5.10.
  */
 #include "hooks.bpf.h"
+#include "oom_kill.bpf.h"
 #include "python_stack.bpf.h"
 #include "python_text.bpf.h"
 
@@ -136,6 +137,8 @@ int on_entry(struct pt_regs *regs)
     __u32 actions = spec->actions;
     if (actions & (PROBE_NOTE_CALLER | PROBE_NOTE_FRAME))
         event.args[CONTEXT_ARG] = REGS_SP(regs) + spec->frame_size;
+    if (actions & PROBE_KEEP_CALLER)
+        event.args[CALLER_ARG] = return_address(regs, event.args[CONTEXT_ARG]) << 16 >> 16;
     if (actions & PROBE_NOTE_CALLER)
         event.args[CONTEXT_ARG] = return_address(regs, event.args[CONTEXT_ARG]);
     if (actions & (PROBE_EMIT_ENTRY | PROBE_HOOK_ENTRY))

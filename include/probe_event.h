@@ -67,10 +67,12 @@ enum probe_action {
     PROBE_HOOK_RESULT = 1 << 15,
     PROBE_NOTE_CALLER = 1 << 16, /* CONTEXT_ARG gets the return address, which may be signed */
     PROBE_NOTE_FRAME = 1 << 17,  /* CONTEXT_ARG gets the caller's stack pointer */
+    PROBE_KEEP_CALLER = 1 << 24, /* with that: CALLER_ARG gets the return address, unsigned */
 };
 
 #define RESULT_ARG (PROBE_ARGS - 1)
 #define CONTEXT_ARG (PROBE_ARGS - 1)
+#define CALLER_ARG (PROBE_ARGS - 2)
 #define PROBE_AWAITS (PROBE_EMIT_RESULT | PROBE_EMIT_FAILURE)
 
 struct probe_spec {

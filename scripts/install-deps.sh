@@ -25,11 +25,12 @@ apt_packages() {
         fi
         ;;
     test | test-unit | test-sanitized | test-e2e)
-        echo libcmocka-dev lld llvm python3 python3-pytest sudo util-linux mount
+        echo libcmocka-dev lld llvm python3 python3-pytest sudo util-linux mount \
+            heaptrack valgrind libjemalloc2 libtcmalloc-minimal4
         ;;
     lint) echo libcmocka-dev clang-format clang-tidy shellcheck black flake8 ;;
     test-pythons) apt_packages test && echo libpython3-dev ;;
-    bench) echo python3 bpftrace ;;
+    bench) echo python3 bpftrace heaptrack ;;
     dist) echo "$cross" ;;
     test-kernels | test-pythons-arm64) echo "$cross" lld llvm qemu-system-x86 qemu-system-arm ;;
     esac
@@ -43,7 +44,8 @@ dnf_packages() {
             libcsv-devel sqlite-devel
         ;;
     test | test-unit | test-sanitized | test-e2e | test-pythons)
-        echo libcmocka-devel libasan libubsan lld llvm python3 python3-pytest sudo util-linux
+        echo libcmocka-devel libasan libubsan lld llvm python3 python3-pytest sudo util-linux \
+            heaptrack valgrind jemalloc gperftools-libs
         ;;
     lint) echo libcmocka-devel clang-tools-extra ShellCheck black python3-flake8 ;;
     bench) echo python3 bpftrace ;;

@@ -95,11 +95,11 @@ def test_arguments_are_not_stored(lab):
 
 def test_a_request_for_a_checkpoint_reaches_the_command_and_the_recording_goes_on(lab):
     script = (
-        'trap "echo checkpoint" USR1; echo ready; until read -r _; do :; done; "$0" "keep 4096"'
+        'trap "echo checkpoint" USR2; echo ready; until read -r _; do :; done; "$0" "keep 4096"'
     )
     tracer = lab.tracer("--", "sh", "-c", script, lab.workload("job"), libraries=lab.libraries)
     tracer.child.stdout.expect("ready")
-    tracer.child.signal(signal.SIGUSR1)
+    tracer.child.signal(signal.SIGUSR2)
     tracer.child.stdout.expect("checkpoint")
     tracer.child.type("\n")
     job = tracer.launched_job()

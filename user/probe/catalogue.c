@@ -23,6 +23,7 @@ const struct library libraries[] = {
     [LIBRARY_MINDSPORE] = {{"libmindspore*"}, .huge = true},
     [LIBRARY_ALLOCATOR] = {{"libc", "libjemalloc.so", "libtcmalloc*"},
                            .per_process = true,
+                           .plain_c = true,
                            .needs = FEATURE_HOST_HEAP},
     [LIBRARY_OTHER] = {{NULL}, .huge = true},
 };

@@ -104,7 +104,7 @@ static int plan(struct elf_file *file, struct found_probe *probe, bool return_pr
     struct plan_request request = {
         .argument_count = shape->argument_count,
         .returns_object = shape->returns_object,
-        .return_probe_allowed = return_probe_allowed,
+        .return_probe_allowed = return_probe_allowed && !shape->throws,
     };
 
     memcpy(request.arguments, probe->row->arguments, sizeof(request.arguments));

@@ -197,6 +197,13 @@ int coverage_check_any_library(const struct coverage *coverage)
                         : "the process's libraries have none of the functions that are traced");
 }
 
+bool coverage_is_whole(const struct coverage *coverage, const struct module *module)
+{
+    const struct module_coverage *state = map_find(&coverage->modules, (uintptr_t)module);
+
+    return state && state->has_probes && !state->problem;
+}
+
 int coverage_drop_overwritten(struct coverage *coverage)
 {
     struct module_coverage *state;

@@ -33,5 +33,7 @@ int coverage_collect(struct coverage *coverage);
 int coverage_write_until(struct coverage *coverage, uint64_t time);
 /* Fails with the first problem, unless a library that a process maps has probes. */
 int coverage_check_any_library(const struct coverage *coverage);
+/* Whether every function of the module that should have a probe has one. */
+bool coverage_is_whole(const struct coverage *coverage, const struct module *module);
 /* Probes belong to a file's old contents. Left on new ones, they would corrupt its code. */
 int coverage_drop_overwritten(struct coverage *coverage);

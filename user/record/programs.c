@@ -129,6 +129,16 @@ int programs_sample_fd(const struct programs *programs)
     return bpf_program__fd(programs->bpf->progs.on_sample);
 }
 
+int programs_doomed_tasks_fd(const struct programs *programs)
+{
+    return bpf_map__fd(programs->bpf->maps.doomed_tasks);
+}
+
+uint32_t *programs_heap_filter(const struct programs *programs)
+{
+    return programs->bpf->bss->heap_filter;
+}
+
 /* A copy has its own constants and only the entry program, and shares every other map. */
 static int load_copy(const struct programs *programs, struct tracer_bpf *copy)
 {

@@ -16,6 +16,9 @@ int programs_ring_fd(const struct programs *programs);
 int programs_return_fd(const struct programs *programs);
 int programs_exit_fd(const struct programs *programs);
 int programs_sample_fd(const struct programs *programs);
+/* See oom_kill.h and calls/heap.h. */
+int programs_doomed_tasks_fd(const struct programs *programs);
+uint32_t *programs_heap_filter(const struct programs *programs);
 /*
  * Registers an entry probe, and gives the program to attach at `offset`. Equal twin keys mark
  * files that may be the same one. Any thread can call it.
