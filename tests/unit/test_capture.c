@@ -301,7 +301,7 @@ static void invalid_records_in_a_sound_chunk_are_refused(void **state)
         {"unknown source of marks", 3, {16, 0, 2}},
         {"id that is not defined", 3, {24, 0, 1}},
         {"process that is not defined", 6, {0x4c, 0, 1, 1, 0, 0}},
-        {"unknown layer", 4, {12, 0, 7, 0}},
+        {"unknown layer", 4, {12, 0, 15, 0}},
         {"device out of range", 6, {10, 0, 0, 0, 0x82, 0x08}},
         {"id that is not defined", 5, {9, 0, 0, 1, 1}},
         {"too deep", 6, {9, 0, 0, 0x80, 0x80, 0x04}},
