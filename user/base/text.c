@@ -51,6 +51,20 @@ static bool escape_csv(FILE *out, ucs4_t character)
     return escape_control(out, character);
 }
 
+static bool escape_xml(FILE *out, ucs4_t character)
+{
+    if (character == 0xfffe || character == 0xffff) /* XML has no way to write these */
+        return fprintf(out, "\\u%04x", character);
+    if (character < 0x80 && strchr("<>&\"'", (int)character))
+        return fprintf(out, "&#%u;", character);
+    return escape_control(out, character);
+}
+
+void text_write_xml(FILE *out, const char *text)
+{
+    write_escaped(out, text, escape_xml);
+}
+
 void text_write_printable(FILE *out, const char *text)
 {
     write_escaped(out, text, escape_control);

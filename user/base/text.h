@@ -12,6 +12,8 @@ void text_write_json(FILE *out, const char *text);
 void text_write_csv_part(FILE *out, const char *text);
 /* A whole quoted CSV field, which a spreadsheet will not take for a formula. */
 void text_write_csv(FILE *out, const char *text);
+/* The inside of an XML attribute or element. */
+void text_write_xml(FILE *out, const char *text);
 /* A copy in valid UTF-8, or NULL when memory runs out. */
 char *text_copy_valid(const char *text);
 

@@ -12,7 +12,8 @@ static int export_summary(const struct summary *summary, const struct options *o
     struct export_written written = {0};
     struct folder folder;
 
-    if (options->formats & export_formats_needing_samples() && !summary->start.python_sample_ns)
+    if (options->formats & export_formats_with(FORMAT_OF_SAMPLES) &&
+        !summary->start.python_sample_ns)
         return fail("%s has no Python samples for --format python-trace; record again with "
                     "--python-trace",
                     summary->path);
@@ -23,6 +24,7 @@ static int export_summary(const struct summary *summary, const struct options *o
     struct export_request request = {
         .summary = summary,
         .folder = &folder,
+        .logs = options->logs,
         .stamp = free_stamp(&folder, summary->start.stamp, options->formats),
         .c_depth = options->call_stack_given ? options->c_depth : summary->start.c_depth,
         .python_depth =

@@ -29,6 +29,14 @@ static void print_views(void)
         printf("  %-14s %s\n", view->name, view->purpose);
 }
 
+static void print_formats(void)
+{
+    fputs("\nFormats (a recording writes those with * unless told otherwise):\n ", stdout);
+    for (const struct export_format *format = export_formats; format->name; format++)
+        printf(" %s%s", format->name, format->use == FORMAT_BY_DEFAULT ? "*" : "");
+    putchar('\n');
+}
+
 int run_help(const struct options *options)
 {
     bool overview = options->command == COMMAND_RECORD;
@@ -46,6 +54,8 @@ int run_help(const struct options *options)
             print_option(option_row_at(i));
     if (options->command == COMMAND_REPORT)
         print_views();
+    if (options->command & (COMMAND_RECORD | COMMAND_EXPORT))
+        print_formats();
     puts("\nExit status: 0 fine, 1 could not do the job or judge a gate, 2 wrong usage, 3 a gate "
          "tripped.");
     if (overview)

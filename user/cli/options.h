@@ -4,6 +4,7 @@
 #include "analysis/compare_options.h"
 #include "analysis/diagnosis_options.h"
 #include "ledger/filter.h"
+#include "output/export.h"
 #include "output/view.h"
 #include "record/record_options.h"
 #include "target/procfs.h"
@@ -46,6 +47,7 @@ struct options {
     unsigned formats; /* a bit for each row of export_formats */
     bool formats_given, call_stack_given;
     uint32_t c_depth, python_depth;
+    struct log_schedule logs;
 
     struct filter filter;
     const struct view *view;

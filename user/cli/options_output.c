@@ -43,11 +43,21 @@ static int read_call_stack(struct options *options, const char *text)
     return 0;
 }
 
+static int read_log_schedule(struct options *options, const char *text)
+{
+    options->logs = (struct log_schedule){.each_step = !strcmp(text, "step")};
+    if (options->logs.each_step ||
+        (!parse_duration(text, &options->logs.period_ns) && options->logs.period_ns))
+        return 0;
+    return fail("step, or a time above 0 such as 30s");
+}
+
 const struct option_row output_options[] = {
     {"output", 'o', WRITERS, "DIR", "where files go (default " DEFAULT_OUTPUT ")", read_output},
-    {"format", 0, WRITERS, "LIST", "csv, trace, python-trace or none (recording writes all it can)",
-     LIST(read_format)},
+    {"format", 0, WRITERS, "LIST", "some of the formats below, or none", LIST(read_format)},
     {"call-stack", 0, WRITERS, "LIST",
      "c[:N], python[:N]: N frames (default 50) in the CSV's columns", LIST(read_call_stack)},
+    {"leakdiag-every", 0, COMMAND_RECORD | COMMAND_EXPORT, "WHEN",
+     "a leakdiag log after each step, or each 30s, and not only at the end", read_log_schedule},
     {0},
 };

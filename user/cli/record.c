@@ -32,22 +32,28 @@ static int write_summary(const struct summary *summary, const struct folder *fol
 
 static unsigned formats_to_write(const struct summary *summary, const struct options *options)
 {
+    unsigned samples = options->python_trace ? export_formats_with(FORMAT_OF_SAMPLES) : 0;
+
     if (options->formats_given)
         return options->formats;
     if (summary->totals.events <= MAX_EVENTS_FOR_DEFAULT_FORMATS)
-        return options->python_trace ? ~0U : ~export_formats_needing_samples();
+        return export_formats_with(FORMAT_BY_DEFAULT) | samples;
     console_say("With %s events, the CSV and the trace were skipped. To write them:",
                 label_count(summary->totals.events).text);
     console_say("  msleaks-bpf export '%s' --format csv,trace -o '%s'", summary->path,
                 options->output);
-    return options->python_trace ? export_formats_needing_samples() : 0;
+    return samples;
 }
 
 static int write_files(const struct summary *summary, const struct folder *folder,
                        const struct options *options)
 {
-    struct export_request request = {summary, folder, summary->start.stamp, options->c_depth,
-                                     options->python_depth};
+    struct export_request request = {summary,
+                                     folder,
+                                     summary->start.stamp,
+                                     options->c_depth,
+                                     options->python_depth,
+                                     .logs = options->logs};
     struct export_written written = {0};
     bool failed = array_push(&written.paths, capture_name(request.stamp)) ||
                   write_summary(summary, folder, &written) ||

@@ -64,7 +64,9 @@ int results_export(struct export_request request, unsigned formats, struct expor
         if (status)
             return -1;
         if (written->paths.count == files_before)
-            console_say("msleaks-bpf: no Python thread was sampled, so %s has no files",
+            console_say("msleaks-bpf: no %s, so %s has no files",
+                        export_formats[i].use == FORMAT_OF_SAMPLES ? "Python thread was sampled"
+                                                                   : "allocation was recorded",
                         export_formats[i].name);
     }
     return 0;

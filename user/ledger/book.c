@@ -112,6 +112,7 @@ int book_allocate(struct block *block, const struct step *step)
         block->step_row = (uint32_t)book->steps.rows.count;
     book->allocations += step->chosen;
     block->site->allocations += step->chosen;
+    block->site->allocated_bytes += step->chosen ? block->size : 0;
     count_live(block, 1, step);
     return 0;
 }

@@ -23,6 +23,7 @@ struct site {
     /* Of a HAL site: how many of its allocations became segments, and of which pool, or NULL. */
     uint64_t segments;
     const struct book *pool;
+    uint64_t allocated_bytes;
     /* Blocks from the steps that were freed after the last one, as a leak is at teardown. */
     uint64_t teardown_blocks, teardown_bytes;
     uint64_t bytes_at_peak; /* final after book_settle() */

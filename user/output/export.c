@@ -11,9 +11,13 @@
 #include <unistd.h>
 
 const struct export_format export_formats[] = {
-    {"csv", "dump", "csv", "leaks_dump", csv_write},
-    {"trace", "trace", "json", "cpu_trace", trace_write},
-    {"python-trace", "dump", "csv", "python_trace_*", python_trace_write, true},
+    {"csv", "dump", "csv", "leaks_dump", csv_write, FORMAT_BY_DEFAULT},
+    {"trace", "trace", "json", "cpu_trace", trace_write, FORMAT_BY_DEFAULT},
+    {"python-trace", "dump", "csv", "python_trace_*", python_trace_write, FORMAT_OF_SAMPLES},
+    {"leakdiag", "leakdiag", "xml", "*", leakdiag_write},
+    {"snapshot", NULL, "pickle", "snapshot_*", snapshot_write},
+    {"pprof", NULL, "pb.gz", "profile", pprof_write},
+    {"folded", "folded", "folded", "*", folded_write},
     {0},
 };
 
@@ -25,12 +29,12 @@ const struct export_format *export_format_by_name(const char *name)
     return NULL;
 }
 
-unsigned export_formats_needing_samples(void)
+unsigned export_formats_with(enum format_use use)
 {
     unsigned formats = 0;
 
     for (unsigned i = 0; export_formats[i].name; i++)
-        formats |= (unsigned)export_formats[i].needs_python_samples << i;
+        formats |= (unsigned)(export_formats[i].use == use) << i;
     return formats;
 }
 
@@ -47,14 +51,15 @@ static struct export_path relative_path(const struct export_format *format, cons
 {
     struct export_path path;
 
-    snprintf(path.text, sizeof(path.text), "%.31s/%.63s", format->subfolder, name);
+    snprintf(path.text, sizeof(path.text), "%.15s%s%.140s", format->subfolder ?: "",
+             format->subfolder ? "/" : "", name);
     return path;
 }
 
 bool export_exists(const struct export_format *format, const struct folder *folder, uint64_t stamp)
 {
     struct export_path pattern = file_name(format, format->main_stem, stamp);
-    int fd = openat(folder->fd, format->subfolder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    int fd = openat(folder->fd, format->subfolder ?: ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     DIR *entries = fd < 0 ? NULL : fdopendir(fd);
     bool found = false;
 
@@ -79,12 +84,15 @@ FILE *export_open(struct export_job *job, const char *stem)
     return out;
 }
 
-int export_check(const struct export_job *job, FILE *out)
+int export_fail_to_write(const struct export_job *job)
 {
-    if (!ferror_unlocked(out))
-        return 0;
     return fail("cannot write to %s: %m; make room there or choose another folder with -o",
                 job->folder.path);
+}
+
+int export_check(const struct export_job *job, FILE *out)
+{
+    return ferror_unlocked(out) ? export_fail_to_write(job) : 0;
 }
 
 int export_publish(struct export_job *job)
@@ -102,7 +110,7 @@ int export_write(const struct export_format *format, const struct export_request
 {
     struct export_job job = {.request = request, .format = format, .written = written};
 
-    if (folder_open(&job.folder, request->folder, format->subfolder))
+    if (folder_open(&job.folder, request->folder, format->subfolder ?: "."))
         return -1;
     int result = format->write(&job) ?: export_publish(&job);
     array_for_each (draft, &job.drafts)

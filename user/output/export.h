@@ -4,17 +4,24 @@
 #include "analysis/summary.h"
 #include "base/safe_file.h"
 
+/* When LeakDiag logs are taken, apart from at the end. */
+struct log_schedule {
+    bool each_step;
+    uint64_t period_ns;
+};
+
 struct export_request {
     const struct summary *summary;
     const struct folder *folder;
     uint64_t stamp;                 /* the {ts} of the file names */
     uint32_t c_depth, python_depth; /* frames in the CSV's stack columns; 0 leaves one empty */
     struct progress *progress;
+    struct log_schedule logs;
 };
 
 /* Relative to the request's folder, such as "trace/npu0_trace_20260102030405.json". */
 struct export_path {
-    char text[96];
+    char text[160];
 };
 
 /* Start with zeroes, and release with array_free(&written.paths). */
@@ -24,13 +31,19 @@ struct export_written {
 
 struct export_job;
 
+enum format_use {
+    FORMAT_ON_REQUEST,
+    FORMAT_BY_DEFAULT,
+    FORMAT_OF_SAMPLES, /* only a recording with --python-trace can give it, and does by default */
+};
+
 /* A format's files are {subfolder}/{stem}_{ts}.{extension}. */
 struct export_format {
     const char *name;
-    const char *subfolder, *extension;
+    const char *subfolder, *extension; /* the subfolder can be NULL */
     const char *main_stem; /* of the file that it always writes, or a pattern for them all */
     int (*write)(struct export_job *job);
-    bool needs_python_samples;
+    enum format_use use;
 };
 
 /* Ends with a row whose name is NULL. */
@@ -38,8 +51,8 @@ extern const struct export_format export_formats[];
 
 /* NULL, with no message, for an unknown name. */
 const struct export_format *export_format_by_name(const char *name);
-/* A bit for each row of export_formats that only a recording with --python-trace can give. */
-unsigned export_formats_needing_samples(void);
+/* A bit for each row of export_formats with that use. */
+unsigned export_formats_with(enum format_use use);
 bool export_exists(const struct export_format *format, const struct folder *folder, uint64_t stamp);
 /* Replaces files of the same names, and appends their paths to `written`. */
 int export_write(const struct export_format *format, const struct export_request *request,

@@ -17,7 +17,13 @@ FILE *export_open(struct export_job *job, const char *stem);
 int export_publish(struct export_job *job);
 /* Stops a long job early once a write has failed. */
 int export_check(const struct export_job *job, FILE *out);
+/* Says why, from errno. */
+int export_fail_to_write(const struct export_job *job);
 
 int csv_write(struct export_job *job);
 int trace_write(struct export_job *job);
 int python_trace_write(struct export_job *job);
+int leakdiag_write(struct export_job *job);
+int snapshot_write(struct export_job *job);
+int pprof_write(struct export_job *job);
+int folded_write(struct export_job *job);
