@@ -4,6 +4,9 @@
 #include "cli/option_table.h"
 #include "ledger/layer.h"
 #include "ledger/step_rule.h"
+#include "ledger/time_range.h"
+
+#define LAYERS "hal, pta, pta_workspace, mindspore, atb, rt_pool, custom, torch_cpu, heap"
 
 static int read_pid_filter(struct options *options, const char *text)
 {
@@ -41,7 +44,7 @@ static int read_layer(struct options *options, const char *text)
     enum layer layer;
 
     if (layer_by_name(text, &layer))
-        return fail("a layer, such as hal or torch_cpu");
+        return fail("one of " LAYERS);
     options->filter.layers |= 1U << layer;
     return 0;
 }
@@ -59,14 +62,27 @@ static int read_steps(struct options *options, const char *text)
     return step_choice_add(&options->filter.steps, text);
 }
 
+static int read_from(struct options *options, const char *text)
+{
+    return instant_parse(&options->filter.from, text);
+}
+
+static int read_to(struct options *options, const char *text)
+{
+    return instant_parse(&options->filter.to, text);
+}
+
 const struct option_row filter_options[] = {
     {"pid", 'p', READERS, "PID,...", "only these processes", LIST(read_pid_filter)},
     {"rank", 0, READERS, "N,...", "only these ranks", LIST(read_rank)},
     {"device", 0, COMMAND_RECORD | READERS, "LIST", "only these devices (driver ids, or host)",
      LIST(read_device)},
-    {"layer", 0, READERS, "LIST", "only these layers (hal, torch_cpu)", LIST(read_layer)},
+    {"layer", 0, READERS, "LIST", "only these layers: " LAYERS, LIST(read_layer)},
     {"steps", 0, READERS, "LIST", "only the blocks allocated in these steps (7, 3-5, 10-)",
      LIST(read_steps)},
+    {"from", 0, READERS, "T", "only the blocks allocated from then on (90s, mark:NAME[:N])",
+     read_from},
+    {"to", 0, READERS, "T", "only those allocated until then, as they stood then", read_to},
     {"step-on", 0, COMMAND_RECORD | READERS, "SPEC",
      "mstx:MESSAGE, symbol:LIB:NAME, python:FUNCTION or every:5s", read_step_on},
     {0},

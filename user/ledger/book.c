@@ -42,7 +42,13 @@ static struct site *add_site(struct book *book, const struct memory_record *call
         fail_no_memory();
         return NULL;
     }
-    *site = (struct site){.book = book, .stack = call->stack, .owner_module = call->owner_module};
+    *site = (struct site){
+        .book = book,
+        .stack = call->stack,
+        .owner_module = call->owner_module,
+        .api = call->api,
+        .owner = call->owner,
+    };
     return site;
 }
 
@@ -56,6 +62,10 @@ struct site *book_site_of(struct book *book, const struct memory_record *call)
         return NULL;
     (*known)->stack_lost |= call->stack_lost;
     (*known)->mixed_owners |= (*known)->owner_module != call->owner_module;
+    if ((*known)->api != call->api)
+        (*known)->api = 0;
+    if ((*known)->owner != call->owner)
+        (*known)->owner = 0;
     return *known;
 }
 
@@ -71,6 +81,36 @@ static void save_bytes_at_peak(struct site *site)
     site->peak_epoch = site->book->peak_epoch;
 }
 
+static void count_unreachable(const struct block *block, uint64_t blocks, uint64_t bytes)
+{
+    struct site *site = block->site;
+
+    if (block->reachability < REACH_LOST || !block->chosen)
+        return;
+    site->unreachable_blocks += blocks;
+    site->unreachable_bytes += bytes;
+    if (block->reachability == REACH_INDIRECTLY_LOST) {
+        site->indirect_blocks += blocks;
+        site->indirect_bytes += bytes;
+    }
+}
+
+void book_set_reachability(struct block *block, enum reachability reachability)
+{
+    count_unreachable(block, (uint64_t)-1, -block->size);
+    block->reachability = reachability;
+    count_unreachable(block, 1, block->size);
+}
+
+void book_count_parts(const struct block *block, int parts)
+{
+    if (!block->chosen)
+        return;
+    block->site->live_blocks += (uint64_t)parts;
+    block->site->book->live_blocks += (uint64_t)parts;
+    count_unreachable(block, (uint64_t)parts, 0);
+}
+
 /* `sign` is 1 or -1: the arithmetic wraps, so one path both adds a block and takes it away. */
 static void count_live(const struct block *block, uint64_t sign, const struct step *step)
 {
@@ -81,6 +121,7 @@ static void count_live(const struct block *block, uint64_t sign, const struct st
     if (!block_is_chosen(block))
         return;
     save_bytes_at_peak(site);
+    count_unreachable(block, sign, bytes);
     site->live_blocks += sign;
     site->live_bytes += bytes;
     book->live_blocks += sign;
@@ -88,6 +129,8 @@ static void count_live(const struct block *block, uint64_t sign, const struct st
     if (book->live_bytes > book->peak_bytes) {
         book->peak_bytes = book->live_bytes;
         book->peak_epoch++;
+        book->peak_time = block->time;
+        book->peak_block = block->id;
     }
     if (!block->step_row)
         return;

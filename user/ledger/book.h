@@ -24,6 +24,7 @@ struct site {
     uint64_t segments;
     const struct book *pool;
     uint64_t allocated_bytes;
+    uint64_t mapped_round; /* in which the newest of its handles to be mapped was created */
     /* Blocks from the steps that were freed after the last one, as a leak is at teardown. */
     uint64_t teardown_blocks, teardown_bytes;
     uint64_t bytes_at_peak; /* final after book_settle() */
@@ -68,6 +69,7 @@ struct block {
     enum reachability reachability : 2;
     bool chosen : 1;      /* by --steps, --from and --to */
     bool freed_later : 1; /* after --to */
+    bool was_segment : 1; /* a pool has put a block in it */
 };
 
 /* A copy of a block, laid out as in a map, so that block_address() works on both. */
@@ -87,6 +89,9 @@ int book_allocate(struct block *block, const struct step *step);
 /* Takes a block out of the live figures, and puts it back. */
 int book_release(const struct block *block, const struct step *step);
 int book_restore(const struct block *block, const struct step *step);
+/* Corrects the count of live blocks for the parts that an unmap has left of one. */
+void book_count_parts(const struct block *block, int parts);
+void book_set_reachability(struct block *block, enum reachability reachability);
 int book_settle(struct book *book);
 
 static inline bool block_is_chosen(const struct block *block)

@@ -30,16 +30,6 @@ int layer_by_name(const char *name, enum layer *layer)
     return -1;
 }
 
-bool layer_is_host_only(enum layer layer)
-{
-    return layer == LAYER_TORCH_CPU || layer == LAYER_HEAP;
-}
-
-bool layer_is_pool(enum layer layer)
-{
-    return layer != LAYER_HAL && !layer_is_host_only(layer);
-}
-
 const char *owner_module_name(uint8_t owner_module)
 {
     static const char *const names[] = {

@@ -57,37 +57,64 @@ static int announce_step_end(void *context, const struct step *step, uint64_t ti
     return observer->step_ended(observer->context, process, step, time);
 }
 
+typedef ARRAY(const struct block *) block_list;
+
 static int compare_block_ids(const void *left, const void *right)
 {
     const struct block *const *a = left, *const *b = right;
 
-    return COMPARE((*a)->id, (*b)->id);
+    return COMPARE((*a)->id, (*b)->id) ?: COMPARE(block_address(*a), block_address(*b));
+}
+
+static int list_shown_block(void *context, const struct block *block)
+{
+    block_list *list = context;
+
+    return block->site->book->visible && block->chosen ? array_push(list, block) : 0;
 }
 
 static int announce_blocks_left(const struct ledger *ledger, const struct process *process)
 {
     const struct observer *observer = ledger->options.observer;
-    ARRAY(const struct block *) left = {0};
-    const struct block *block;
-    int result = 0;
+    block_list left = {0};
 
     if (!observer || !observer->block_left)
         return 0;
-    for (size_t layer = 0; layer < LAYER_COUNT; layer++)
-        map_for_each (block, &process->blocks[layer][FORM_PLAIN])
-            if (!result && block->site->book->visible && block_is_chosen(block))
-                result = array_push(&left, block);
+    int result = process_walk_blocks(process, list_shown_block, &left);
     array_sort(&left, compare_block_ids);
     for (size_t i = 0; i < left.count && !result; i++)
-        result = observer->block_left(observer->context, left.items[i], map_key_of(left.items[i]),
-                                      ledger->time);
+        result = observer->block_left(observer->context, left.items[i],
+                                      block_address(left.items[i]), ledger->time);
     array_free(&left);
     return result;
 }
 
-static int retire(const struct ledger *ledger, struct process *process)
+static int announce_ending(const struct ledger *ledger, const struct process *process)
 {
-    if (steps_finish(&process->steps, ledger->time) || announce_blocks_left(ledger, process))
+    const struct observer *observer = ledger->options.observer;
+
+    if (!observer || !observer->process_ending || !process->visible)
+        return 0;
+    return observer->process_ending(observer->context, process, ledger->time);
+}
+
+static void follow_range(const struct ledger *ledger, struct process *process)
+{
+    if (process->steps.out_of_range && ledger->time >= ledger->options.filter->from.time)
+        steps_set_in_range(&process->steps, true);
+}
+
+/* `end` is the process's last record, or NULL if the stream has ended first. */
+static int retire(const struct ledger *ledger, struct process *process, const struct record *end)
+{
+    struct steps *steps = &process->steps;
+
+    follow_range(ledger, process);
+    if ((ledger->range_is_over ? steps_stop(steps, ledger->time)
+                               : steps_finish(steps, ledger->time)) ||
+        handles_list_sites(process) || announce_ending(ledger, process) ||
+        announce_blocks_left(ledger, process) ||
+        (end && ledger_announce(ledger, &(struct event){end, process})))
         return -1;
     return process_retire(process);
 }
@@ -104,12 +131,36 @@ static int add_process(struct ledger *ledger, const struct record *record)
         process_free(process);
         return -1;
     }
-    process->visible = filter_has_process(filter, process->pid, process->rank);
+    process->visible =
+        !ledger->range_is_over && filter_has_process(filter, process->pid, process->rank);
     process->observer = ledger->options.observer;
     bool has_plan = plans && process->id <= plans->by_process.count;
     steps_init(&process->steps, record, has_plan ? &plans->by_process.items[process->id - 1] : NULL,
                &filter->steps, (struct step_listener){announce_step_end, process});
+    steps_set_in_range(&process->steps, filter_has_time(filter, record->time));
     return 0;
+}
+
+/* Records that change no book. */
+static int pass_on(struct ledger *ledger, struct process *process, const struct record *record)
+{
+    struct event event = {record, process};
+
+    process->launches += record->kind == RECORD_LAUNCH;
+    switch (record->kind) {
+    case RECORD_LAUNCH:
+    case RECORD_OPERATOR_START:
+    case RECORD_OPERATOR_END:
+    case RECORD_RUNTIME_INIT:
+    case RECORD_RUNTIME_FINALIZE:
+        return ledger_announce_call(ledger, &event, process->steps.open.chosen);
+    case RECORD_PYTHON_SAMPLE:
+    case RECORD_PROCESS_SAMPLE:
+    case RECORD_REGION:
+        return ledger_announce(ledger, &event);
+    default:
+        return 0;
+    }
 }
 
 static int on_process_record(struct ledger *ledger, struct process *process,
@@ -117,6 +168,7 @@ static int on_process_record(struct ledger *ledger, struct process *process,
 {
     if (steps_advance(&process->steps, record, ledger->position))
         return -1;
+    follow_range(ledger, process);
     switch (record->kind) {
     case RECORD_ALLOC:
         return ledger_on_allocation(ledger, process, record);
@@ -131,19 +183,70 @@ static int on_process_record(struct ledger *ledger, struct process *process,
         return ledger_on_mark(ledger, process, record);
     case RECORD_RANGE_END:
         return ledger_on_range_end(ledger, process, record);
-    case RECORD_LAUNCH:
-        process->launches++;
-        return ledger_announce_call(ledger, &(struct event){record, process},
-                                    process->steps.open.chosen);
-    case RECORD_RUNTIME_INIT:
-    case RECORD_RUNTIME_FINALIZE:
-        return ledger_announce_call(ledger, &(struct event){record, process},
-                                    process->steps.open.chosen);
-    case RECORD_PYTHON_SAMPLE:
-        return ledger_announce(ledger, &(struct event){record, process});
+    case RECORD_REUSABLE:
+        return ledger_on_reusable(ledger, process, record);
+    case RECORD_VIRTUAL:
+        return ledger_on_virtual(ledger, process, record);
+    case RECORD_ACCESS:
+        return ledger_on_access(ledger, process, record);
+    case RECORD_OOM:
+        return ledger_on_oom(ledger, process, record);
+    case RECORD_DEVICE_MEMORY:
+        return ledger_on_device_memory(ledger, process, record);
+    case RECORD_SCAN:
+        return ledger_on_scan(ledger, process, record);
+    case RECORD_UNREACHABLE:
+        return ledger_on_unreachable(ledger, process, record);
     case RECORD_PROCESS_END:
         process->ended = true;
-        return retire(ledger, process) ?: ledger_announce(ledger, &(struct event){record, process});
+        return retire(ledger, process, record);
+    default:
+        return pass_on(ledger, process, record);
+    }
+}
+
+/* The kernel's word can come after the process's end. */
+static int on_oom_kill(const struct ledger *ledger, struct process *process,
+                       const struct record *record)
+{
+    process->oom_killed = true;
+    process->oom_kill_time = record->time;
+    return ledger_announce(ledger, &(struct event){record, process});
+}
+
+static int on_loss(struct ledger *ledger, const struct process *process,
+                   const struct record *record)
+{
+    if (!process || process->visible)
+        ledger->totals.lost_events += record->loss.events;
+    return ledger_announce(ledger, &(struct event){record, process});
+}
+
+/* The books stand as they were at --to, but a later record can still tell about them. */
+static int push_after_range(struct ledger *ledger, struct process *process,
+                            const struct record *record)
+{
+    ledger->time = ledger->options.filter->to.time;
+    ledger->range_is_over = true;
+    if (record->kind == RECORD_PROCESS)
+        return add_process(ledger, record);
+    if (record->kind == RECORD_LOSS && record->loss.since <= ledger->time)
+        return on_loss(ledger, process, record);
+    if (!process || process->ended)
+        return 0;
+    switch (record->kind) {
+    case RECORD_ALLOC:
+        return ledger_note_later_call(process, record);
+    case RECORD_FREE:
+        ledger_forget_free(process, record);
+        return ledger_note_later_call(process, record);
+    case RECORD_FREE_FAILED:
+        return ledger_take_back_free(ledger, process, record)
+                   ?: ledger_note_later_call(process, record);
+    case RECORD_SCAN:
+        return ledger_on_scan(ledger, process, record);
+    case RECORD_UNREACHABLE:
+        return ledger_on_unreachable(ledger, process, record);
     default:
         return 0;
     }
@@ -155,6 +258,8 @@ int ledger_push(struct ledger *ledger, const struct record *record)
     struct process *process = has_process ? ledger->processes.items[record->process - 1] : NULL;
 
     ledger->position++;
+    if (record->time > filter_end_time(ledger->options.filter) && record->kind != RECORD_START)
+        return push_after_range(ledger, process, record);
     ledger->time = record->time;
     switch (record->kind) {
     case RECORD_START:
@@ -165,11 +270,13 @@ int ledger_push(struct ledger *ledger, const struct record *record)
     case RECORD_STACK:
         return array_push(&ledger->python_lost, record->stack.python == PYTHON_LOST);
     case RECORD_LOSS:
-        if (!process || process->visible)
-            ledger->totals.lost_events += record->loss.events;
-        return ledger_announce(ledger, &(struct event){record, process});
+        return on_loss(ledger, process, record);
     case RECORD_GAP:
+    case RECORD_MARKER:
+    case RECORD_SYSTEM_SAMPLE:
         return ledger_announce(ledger, &(struct event){record});
+    case RECORD_OOM_KILL:
+        return process ? on_oom_kill(ledger, process, record) : 0;
     default:
         return process && !process->ended ? on_process_record(ledger, process, record) : 0;
     }
@@ -183,7 +290,7 @@ static int compare_positions(const void *left, const void *right)
 int ledger_finish(struct ledger *ledger)
 {
     array_for_each (process, &ledger->processes) {
-        if (!(*process)->ended && retire(ledger, *process))
+        if (!(*process)->ended && retire(ledger, *process, NULL))
             return -1;
         for (enum layer layer = 0; layer < LAYER_COUNT; layer++)
             if (ledger_book_strays(ledger, *process, layer))

@@ -16,7 +16,7 @@ struct positions {
  * A record that the filter lets through, with what the ledger made of it. Python samples and
  * record_function ranges come through whichever steps are chosen. So does what is no call of the
  * job's: samples, regions, markers, device figures, scans and the OOM kill. Nothing comes after
- * --to but scans and the ends of processes. The books already include the record.
+ * --to but scans. The books already include the record.
  *
  * A RECORD_FREE comes when memory goes: once for each mapping that an unmap cuts, and for a handle
  * at its last release or unmap.
@@ -25,7 +25,7 @@ struct event {
     const struct record *record;
     const struct process
         *process;            /* NULL for a gap, marker, system sample, or loss of no process */
-    const struct book *book; /* of a block or an OOM; NULL for a free of no known block */
+    const struct book *book; /* of a block or an OOM; a stray free has one if it has totals */
     /* That was allocated, freed, accessed, found unreachable or made reusable; a handle's. */
     const struct block *block;
     struct range range;           /* the mstx range that started or ended */

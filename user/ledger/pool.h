@@ -12,8 +12,13 @@ struct pool {
     uint64_t awaiting_bytes;      /* freed, but a stream still uses them */
     uint64_t bytes_before_attach; /* known only if it has totals */
     uint64_t disagreements;       /* records whose totals the book's blocks did not explain */
+
+    /* For the ledger's own use. */
     uint64_t segment_bytes;       /* of the segments that are tied to it */
+    uint64_t seen_awaiting_bytes; /* of the blocks whose frees were seen */
     int64_t unseen_bytes;         /* what its totals have and the book has not */
+    bool had_segments;
+    bool has_loose_blocks; /* one lay in no segment of its own, so those are not all known */
 };
 
 /* Ready to be handed out again. Known only if `has_reserved`. */

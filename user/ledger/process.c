@@ -23,18 +23,28 @@ struct process *process_new(const struct record *record)
         for (size_t form = 0; form < FORM_COUNT; form++)
             process->blocks[layer][form] = MAP_OF(struct block);
     }
+    process->last_unmaps = MAP_OF(struct last_unmap);
+    virtual_init(&process->virtual_memory);
     ranges_init(&process->ranges);
     return process;
 }
 
 static void release_tables(struct process *process)
 {
+    struct last_unmap *last;
+
     for (size_t layer = 0; layer < LAYER_COUNT; layer++) {
         map_clear(&process->awaiting[layer]);
-        for (size_t form = 0; form < FORM_COUNT; form++)
+        for (size_t form = 0; form < FORM_COUNT; form++) {
             map_clear(&process->blocks[layer][form]);
+            intervals_clear(&process->indexes[layer][form].ranges);
+        }
     }
+    map_for_each (last, &process->last_unmaps)
+        array_free(&last->parts);
+    map_clear(&process->last_unmaps);
     map_clear(&process->last_frees);
+    virtual_release(&process->virtual_memory);
     ranges_release(&process->ranges);
 }
 
@@ -44,6 +54,10 @@ void process_free(struct process *process)
     array_for_each (book, &process->books)
         book_free(*book);
     array_free(&process->books);
+    array_free(&process->ooms);
+    array_free(&process->device_memory);
+    array_free(&process->segments);
+    array_free(&process->virtual_memory.sites);
     free(process->command);
     free(process);
 }
@@ -123,32 +137,34 @@ static int compare_sites_in_steps(const void *left, const void *right)
     return COMPARE((uintptr_t)a->site, (uintptr_t)b->site) ?: COMPARE(a->step, b->step);
 }
 
-static int count_live_steps(const struct map *blocks)
+typedef ARRAY(struct site_in_step) pair_list;
+
+static int list_pair(void *context, const struct block *block)
 {
-    ARRAY(struct site_in_step) pairs = {0};
-    const struct block *block;
+    pair_list *pairs = context;
 
-    map_for_each (block, blocks) {
-        struct site_in_step pair = {block->site, block->latest_step};
+    if (!block->step_row)
+        return 0;
+    return array_push(pairs, (struct site_in_step){block->site, block->latest_step});
+}
 
-        if (block->step_row && array_push(&pairs, pair)) {
-            array_free(&pairs);
-            return -1;
-        }
-    }
+static int count_live_steps(const struct process *process)
+{
+    pair_list pairs = {0};
+    int result = process_walk_blocks(process, list_pair, &pairs);
+
     array_sort(&pairs, compare_sites_in_steps);
     array_for_each (pair, &pairs)
         if (pair == pairs.items || compare_sites_in_steps(pair - 1, pair))
             pair->site->live_steps++;
     array_free(&pairs);
-    return 0;
+    return result;
 }
 
 int process_retire(struct process *process)
 {
-    for (size_t layer = 0; layer < LAYER_COUNT; layer++)
-        if (!steps_are_windows(&process->steps) && count_live_steps(process->blocks[layer]))
-            return -1;
+    if (!steps_are_windows(&process->steps) && count_live_steps(process))
+        return -1;
     release_tables(process);
     return 0;
 }

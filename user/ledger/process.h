@@ -17,12 +17,25 @@ struct strays {
     const struct book *book;
 };
 
-/* A thread's latest free in a layer, kept in case the call fails. */
+/* A thread's latest free in a layer and form, kept in case the call fails. */
 struct last_free {
     uint64_t position, address;
-    struct block block; /* its site is NULL if the free was unmatched */
+    struct placed_block gone; /* its site is NULL if no block went */
+    struct book *book;        /* of an unmatched free that named its device */
     bool skipped;
-    bool counted; /* --steps did not hide it */
+    bool only_let_go; /* of a hold on memory that stays */
+    bool counted;     /* it was unmatched, and its time was chosen */
+};
+
+/* The same for anonymous mappings. */
+struct last_unmap {
+    uint64_t position, address;
+    ARRAY(struct placed_block) parts;
+};
+
+struct block_index {
+    bool kept;
+    struct intervals ranges;
 };
 
 /* What the driver last told the job about a device. */
@@ -70,7 +83,8 @@ struct process {
     ARRAY(struct book *) books;
     struct map blocks[LAYER_COUNT][FORM_COUNT]; /* by address */
     struct map awaiting[LAYER_COUNT]; /* freed blocks that their pool cannot reuse yet, likewise */
-    struct map last_frees;            /* by thread and layer */
+    struct block_index indexes[LAYER_COUNT][FORM_COUNT];
+    struct map last_frees, last_unmaps;
     struct strays strays[LAYER_COUNT];
 };
 

@@ -128,6 +128,14 @@ int step_table_count(struct step_table *table, const struct step *step, const st
     return 0;
 }
 
+void step_table_note_reserved(struct step_table *table, const struct step *step, uint64_t bytes)
+{
+    struct step_row *row = step->chosen ? row_of_group(table, step->group) : NULL;
+
+    if (row)
+        row->reserved = bytes;
+}
+
 int step_table_finish(struct step_table *table)
 {
     int result = list_changes(table);

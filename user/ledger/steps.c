@@ -2,7 +2,7 @@
 
 static struct step no_step(const struct steps *steps)
 {
-    return (struct step){.chosen = !steps->choice->spans.count};
+    return (struct step){.chosen = !steps->choice->spans.count && !steps->out_of_range};
 }
 
 void steps_init(struct steps *steps, const struct record *new_process, const struct step_plan *plan,
@@ -40,7 +40,7 @@ static void open_step(struct steps *steps, uint32_t number, uint32_t tid, uint64
         .number = number,
         .group = steps->per_row ? (number - 1) / steps->per_row + 1 : 0,
         .tid = tid,
-        .chosen = step_choice_count(steps->choice, number, number),
+        .chosen = !steps->out_of_range && step_choice_count(steps->choice, number, number),
         .start = time,
     };
 }
@@ -71,7 +71,7 @@ static int follow_time(struct steps *steps, uint64_t time)
         return 0;
     if (steps_end(steps, steps->open.start + period))
         return -1;
-    if (step_choice_count(steps->choice, steps->latest + 1, number - 1))
+    if (!steps->out_of_range && step_choice_count(steps->choice, steps->latest + 1, number - 1))
         steps->chosen_until = start;
     open_step(steps, number, steps->pid, start);
     return 0;
@@ -129,6 +129,22 @@ int steps_finish(struct steps *steps, uint64_t time)
 {
     if (steps->plan->method == STEP_BY_TIME ? follow_time(steps, time)
                                             : follow_cuts(steps, UINT64_MAX))
+        return -1;
+    return steps_end(steps, time);
+}
+
+void steps_set_in_range(struct steps *steps, bool in_range)
+{
+    uint32_t number = steps->open.number;
+
+    steps->out_of_range = !in_range;
+    steps->open.chosen = number ? in_range && step_choice_count(steps->choice, number, number)
+                                : no_step(steps).chosen;
+}
+
+int steps_stop(struct steps *steps, uint64_t time)
+{
+    if (steps->plan->method == STEP_BY_TIME && follow_time(steps, time))
         return -1;
     return steps_end(steps, time);
 }

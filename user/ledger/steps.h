@@ -33,6 +33,7 @@ struct steps {
     uint64_t origin;       /* when the process appeared */
     uint64_t chosen_until; /* the end of the latest chosen step */
     size_t next_cut;
+    bool out_of_range; /* of --from and --to: nothing is chosen */
     bool in_anchor_run;
     uint64_t trailing_frees;
 };
@@ -47,6 +48,10 @@ int steps_advance(struct steps *steps, const struct record *record, uint64_t pos
 int steps_start(struct steps *steps, uint32_t tid, uint64_t time);
 int steps_end(struct steps *steps, uint64_t time);
 int steps_finish(struct steps *steps, uint64_t time);
+/* Starts or stops the choosing of steps, for --from and --to. */
+void steps_set_in_range(struct steps *steps, bool in_range);
+/* Ends the open step at --to, without following the rest of the plan. */
+int steps_stop(struct steps *steps, uint64_t time);
 
 /* Whether a range's start or a mark starts a step. `message` is that of STEP_BY_MESSAGE, or NULL.
  */

@@ -188,6 +188,8 @@ static int on_event(void *context, const struct event *event)
     if (record->kind == RECORD_LOSS)
         return write_instant(trace, event, "events_lost",
                              event->process ? event->process->pid : MSTX_PID, HOST_AND_DEVICES);
+    if (!event->process)
+        return 0;
     if (trace_spans_push(&writer->spans, event))
         return -1;
     return is_torch_range(record) ? 0 : on_process_event(trace, event);
