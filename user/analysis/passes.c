@@ -3,6 +3,7 @@
 #include "analysis/step_survey.h"
 #include "base/error.h"
 #include "capture/reader.h"
+#include "ledger/time_range.h"
 
 /* Shows one pass as a half of the whole progress bar. */
 struct half_bar {
@@ -13,6 +14,7 @@ struct half_bar {
 struct first_pass {
     struct summary *summary;
     struct step_survey *survey;
+    struct mark_search *marks;
 };
 
 struct booking {
@@ -106,6 +108,8 @@ static int on_first_pass(void *context, const struct record *record)
 {
     const struct first_pass *pass = context;
 
+    if (mark_search_push(pass->marks, record))
+        return -1;
     pass->summary->duration_ns = record->time;
     return keep_record(pass->summary, record) ?: step_survey_push(pass->survey, record);
 }
@@ -131,13 +135,15 @@ static int survey_steps(struct summary *summary, struct progress *progress)
 {
     struct step_survey *survey =
         step_survey_new(&summary->step_rule, &summary->dictionary, &summary->plans);
-    struct sink sink = {on_first_pass, &(struct first_pass){summary, survey}};
+    struct mark_search marks = {&summary->options.filter};
+    struct sink sink = {on_first_pass, &(struct first_pass){summary, survey, &marks}};
     bool again = false;
 
     if (!survey)
         return -1;
     int result = capture_read(summary->path, summary->fd, &summary->length, &sink, progress)
-                     ?: step_survey_end_pass(survey, &again);
+                     ?: mark_search_check(&marks) ?: step_survey_end_pass(survey, &again);
+    mark_search_free(&marks);
     if (!result && again)
         result = read_again(summary, (struct sink){push_to_survey, survey}, NULL)
                      ?: step_survey_end_pass(survey, &again);

@@ -45,7 +45,7 @@ static int list_book(struct summary *summary, const struct book *book)
 {
     array_for_each (site, &book->sites) {
         struct listed_site listed = {*site, summary_site_id(summary, *site)};
-        bool in_chosen_steps = (*site)->allocations || (*site)->failed;
+        bool in_chosen_steps = (*site)->allocations || (*site)->failed || (*site)->ooms;
 
         if (in_chosen_steps && array_push(&summary->sites, listed))
             return -1;

@@ -51,7 +51,7 @@ void code_free(struct codec *codec, struct record *record)
         call->stack = code_stack_id(codec, call->stack);
     if (call->totals.known)
         call->device = code_device(codec, call->device);
-    if (call->form == FORM_MAPPED)
+    if (call->form == FORM_MAPPED || call->totals.known)
         call->size = code_u64(codec, call->size);
 }
 

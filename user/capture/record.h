@@ -195,8 +195,9 @@ struct pool_totals {
 };
 
 /*
- * A free has its layer, form, address and totals. It has a size only for FORM_MAPPED, a device
- * only with totals, and a stack only where one was taken. A failed call has a status.
+ * A free has its layer, form, address and totals. It has a size only for FORM_MAPPED or with
+ * totals, a device only with totals, and a stack only where one was taken. A failed call has a
+ * status.
  */
 struct memory_record {
     enum layer layer;

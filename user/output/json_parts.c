@@ -113,6 +113,7 @@ cJSON *json_add_step_row(struct json *json, cJSON *rows, const struct step_row *
     json_add_integer(json, item, "freed_bytes", row->turnover.freed);
     json_add_signed(json, item, "retained_bytes", turnover_retained(row->turnover));
     json_add_integer(json, item, "peak_bytes", row->peak);
+    json_add_integer_if(json, item, "reserved_bytes", row->reserved, row->reserved);
     json_add_integer(json, item, "not_freed_in_step_bytes", row->not_freed_in_step);
     json_add_integer(json, item, "never_freed_bytes", row->never_freed);
     return item;

@@ -1,6 +1,7 @@
 #include "output/summary_json.h"
 
 #include "base/error.h"
+#include "output/book_json.h"
 #include "output/json_parts.h"
 
 #include <inttypes.h>
@@ -16,7 +17,7 @@ static cJSON *process_item(struct json *json, const struct process *process)
     json_add_bool(json, item, "attached_late", process->attached_late);
     json_add_integer(json, item, "steps", steps_count(&process->steps));
     json_add_step_source(json, item, &process->steps);
-    json_add_integer(json, item, "launches", process->launches);
+    json_add_process_figures(json, item, process);
     return item;
 }
 
@@ -33,8 +34,7 @@ static cJSON *book_item(struct json *json, const struct book *book)
     json_add_integer(json, item, "live_blocks", book->live_blocks);
     json_add_integer(json, item, "live_bytes", book->live_bytes);
     json_add_integer(json, item, "peak_bytes", book->peak_bytes);
-    json_add_null(json, item, "reserved_bytes");
-    json_add_null(json, item, "bytes_before_attach");
+    json_add_pool_figures(json, item, book);
     json_add_step_source(json, item, &book->process->steps);
     cJSON *rows = json_add(json, item, "steps", cJSON_CreateArray());
     array_for_each (row, &book->steps.rows)
@@ -49,7 +49,6 @@ static cJSON *site_item(struct json *json, const struct listed_site *listed)
 
     json_add_site_id(json, item, listed->id);
     json_add_book_key(json, item, site->book);
-    json_add_text(json, item, "owner", site_owner(site));
     json_add_null(json, item, "verdict");
     json_add_null(json, item, "bytes_per_step");
     json_add_null(json, item, "bytes_per_hour");
@@ -60,7 +59,7 @@ static cJSON *site_item(struct json *json, const struct listed_site *listed)
     json_add_integer(json, item, "live_steps", site->live_steps);
     json_add_integer(json, item, "freed_after_steps_bytes", site->teardown_bytes);
     json_add_integer(json, item, "bytes_at_peak", site->bytes_at_peak);
-    json_add_null(json, item, "unreachable_blocks");
+    json_add_site_figures(json, item, site);
     json_add_stacks(json, item, site);
     return item;
 }
@@ -141,6 +140,7 @@ int summary_json_write(FILE *out, const struct summary *summary)
 
     write_totals(out, summary);
     json_write_steps(&json);
+    json_write_time_range(&json);
     write_blind_spots(&json);
     write_accounts(&json);
     fputs("\n}\n", out);
