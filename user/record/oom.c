@@ -80,11 +80,17 @@ static bool has_just_asked(const struct trouble *trouble, uint64_t time)
 /* Whether the refusals can be those of a pool that speaks now. Only known pools show in a stack. */
 static bool may_be_pools(const struct trouble *trouble, const struct call *call)
 {
-    bool is_known_pool = KIND_FAMILY(call->row->kind) == FAMILY_TORCH_NPU ||
-                         KIND_FAMILY(call->row->kind) == FAMILY_FRAMEWORKS;
-
-    return is_waiting(trouble, call->event->time) &&
-           !(is_known_pool && trouble->request.asker == ASKER_OTHER);
+    if (!is_waiting(trouble, call->event->time))
+        return false;
+    switch (KIND_FAMILY(call->row->kind)) {
+    case FAMILY_TORCH_NPU:
+    case FAMILY_FRAMEWORKS:
+        return trouble->request.asker != ASKER_OTHER;
+    case FAMILY_DRIVER:
+        return !trouble->request.through_acl;
+    default:
+        return true;
+    }
 }
 
 /* A pool asks what is free only once it has given up. */
@@ -192,7 +198,7 @@ static int note_refusal(const struct call *call, const struct memory_record *mem
         .layer = LAYER_HAL,
         .device = memory->device,
         .size = size_asked(memory),
-        .failed_at = journal->last_time,
+        .failed_at = MAX(journal->last_time, journal_relative(journal, call->event->time)),
         .stack = memory->stack,
         .api = memory->api,
         .owner_module = memory->owner_module,

@@ -33,6 +33,7 @@ enum asker {
 /* Whose request a HAL call serves. */
 struct hal_request {
     enum asker asker;
+    bool through_acl; /* one of acl's plain allocators was called, and no pool of the runtime's */
     uint64_t id; /* the same for all of a request's calls, or 0 if unknown */
 };
 
