@@ -1,7 +1,7 @@
 # Stand-ins for the Ascend libraries, built as the vendor builds them: optimised, stripped and
 # without a build id. They ignore CFLAGS, since their shape is what is being imitated.
 #
-#   standin/hal/{plain,protected,950}/   the variants of libascend_hal.so
+#   standin/hal/{plain,protected,950}/   the variants of libascend_hal.so; "protected" is older
 #   standin/{8.1,8.5,9.2}/               a CANN release each, with a link to the plain HAL
 #   standin/RELEASE/devlib/              link-time stubs with the same names
 STANDIN := $(BUILD)/standin
@@ -23,7 +23,10 @@ $(call say,SO) $(CC) -std=gnu11 -D_GNU_SOURCE $(WARNINGS) -O2 -fPIC -shared -s -
 	-Wl,--build-id=none,--no-as-needed,-soname,$(@F) $(1) -o $@ $(filter %.c %.so,$^)
 endef
 
-HAL_SOURCES := $(addprefix tests/standin/hal/,alloc.c books.c heap.c physical.c) $(STANDIN_HEADERS)
+HAL_SOURCES := $(addprefix tests/standin/hal/,alloc.c books.c heap.c physical.c shared.c) \
+	$(STANDIN_HEADERS)
+
+$(patsubst %,$(STANDIN)/hal/%/libascend_hal.so,plain 950): tests/standin/hal/newer.c
 
 $(STANDIN)/hal/plain/libascend_hal.so: tests/standin/hal/entry_910.c $(HAL_SOURCES)
 	$(call link_standin,$(UNPROTECTED_$(ARCH)))
@@ -38,9 +41,9 @@ $(STANDIN_LAYOUTS:%=$(STANDIN)/%/libascend_hal.so): $(STANDIN)/hal/plain/libasce
 	@mkdir -p $(@D)
 	$(call say,LN) ln -sf ../hal/plain/$(@F) $@
 
-$(STANDIN)/%/libruntime_v100.so: tests/standin/rt/chip.c $(STANDIN)/%/libascend_hal.so \
-		$(STANDIN_HEADERS)
-	$(call link_standin,$(TOOLKIT_FLAGS) -O3)
+$(STANDIN)/%/libruntime_v100.so: tests/standin/rt/chip.c tests/standin/rt/chip_pool.c \
+		$(STANDIN)/%/libascend_hal.so $(STANDIN_HEADERS)
+	$(call link_standin,$(TOOLKIT_FLAGS) -O3 -DCANN_$(subst .,_,$*))
 
 $(STANDIN)/%/libms_tools_ext.so: tests/standin/mstx/mstx.c $(STANDIN_HEADERS)
 	$(call link_standin,$(UNPROTECTED_$(ARCH)) -fvisibility=hidden)

@@ -89,6 +89,33 @@ int IMPL(aclrtGetMemInfo)(int attribute, size_t *free, size_t *total)
     return report(rtMemGetInfoEx(attribute, free, total));
 }
 
+#ifndef CANN_8_1
+int IMPL(aclrtMallocHostWithCfg)(void **pointer, uint64_t size, const void *config)
+{
+    return report(rtsMallocHost(pointer, size, config));
+}
+
+int IMPL(aclrtHostRegisterV2)(void *pointer, uint64_t size, uint32_t flag)
+{
+    return report(rtHostRegisterV2(pointer, size, flag));
+}
+
+int IMPL(aclrtHostUnregister)(void *pointer)
+{
+    return report(rtsHostUnregister(pointer));
+}
+
+int IMPL(aclrtMemPoolMallocAsync)(void **pointer, size_t size, void *pool, void *stream)
+{
+    return report(rtMemPoolMallocAsync(pointer, size, pool, stream));
+}
+
+int IMPL(aclrtMemPoolFreeAsync)(void *pointer, void *stream)
+{
+    return report(rtMemPoolFreeAsync(pointer, stream));
+}
+#endif
+
 int IMPL(aclrtMallocPhysical)(void **handle, size_t size, const aclrtPhysicalMemProp *prop,
                               uint64_t flags)
 {

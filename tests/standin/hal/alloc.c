@@ -2,9 +2,6 @@
 #include "../include/standin.h"
 #include "internal.h"
 
-/* Plausible enough that a tracer which ignores the status would book it. */
-#define RUBBISH ((void *)0x100000dead00)
-
 static bool huge_pages_available = true;
 static __thread bool fail_next_free;
 static __thread void (*next_visitor)(void);
@@ -24,7 +21,15 @@ void standin_visit_next_call(void (*visitor)(void))
     next_visitor = visitor;
 }
 
-static void admit_visitor(void)
+bool hal_must_fail_free(void)
+{
+    bool must = fail_next_free;
+
+    fail_next_free = false;
+    return must;
+}
+
+void hal_admit_visitor(void)
 {
     void (*visitor)(void) = next_visitor;
 
@@ -40,7 +45,7 @@ int halMemAllocInner(void **pointer, uint64_t size, uint64_t flag)
     bool large_pages = flag & (HAL_FLAG_HUGE_PAGE | HAL_FLAG_GIANT_PAGE);
     unsigned device = on_host ? HOST : flag & HAL_FLAG_DEVICE_MASK;
 
-    admit_visitor();
+    hal_admit_visitor();
     *pointer = RUBBISH;
     if (!on_host && device >= HAL_DEVICES)
         return HAL_INVALID_DEVICE;
@@ -61,7 +66,7 @@ int halMemFreeInner(void *pointer)
 {
     int status = HAL_OK;
 
-    admit_visitor();
+    hal_admit_visitor();
     hal_lock();
     struct block *block = heap_find((uintptr_t)pointer);
     if (!block) {
@@ -85,7 +90,9 @@ int halMemGetInfo(uint32_t device, uint32_t type, struct MemInfo *info)
     unsigned asked = type == HAL_INFO_HBM ? device : HOST;
 
     hal_lock();
-    *info = (struct MemInfo){.total = heap_capacity(asked), .free = heap_room(asked)};
+    /* Huge pages are reported apart from the others. */
+    uint64_t total = heap_capacity(asked), free = heap_room(asked);
+    *info = (struct MemInfo){total - total / 4, free - free / 4, total / 4, free / 4};
     hal_unlock();
     return HAL_OK;
 }

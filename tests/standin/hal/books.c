@@ -1,4 +1,4 @@
-/* The HAL's own counts of halMemAlloc and halMemFree, against which tests judge the tracer. */
+/* The HAL's own counts of its blocks and handles, against which tests judge the tracer. */
 #include "../include/standin.h"
 #include "internal.h"
 

@@ -28,3 +28,22 @@ int halMemFree(void *pointer)
         log_failure(status, (uintptr_t)pointer, 0);
     return status;
 }
+
+int halMemCreate(drv_mem_handle_t **handle, size_t size, const struct drv_mem_prop *prop,
+                 uint64_t flag)
+{
+    int status = halMemCreateInner(handle, size, prop, flag);
+
+    if (status)
+        log_failure(status, size, flag);
+    return status;
+}
+
+int halMemRelease(drv_mem_handle_t *handle)
+{
+    int status = halMemReleaseInner(handle);
+
+    if (status)
+        log_failure(status, 0, 0);
+    return status;
+}

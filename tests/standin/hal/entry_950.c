@@ -10,3 +10,14 @@ int halMemFree(void *pointer)
 {
     return halMemFreeInner(pointer);
 }
+
+int halMemCreate(drv_mem_handle_t **handle, size_t size, const struct drv_mem_prop *prop,
+                 uint64_t flag)
+{
+    return halMemCreateInner(handle, size, prop, flag);
+}
+
+int halMemRelease(drv_mem_handle_t *handle)
+{
+    return halMemReleaseInner(handle);
+}

@@ -1,4 +1,4 @@
-/* What the HAL's files share. All of it needs the lock. */
+/* What the HAL's files share. */
 #pragma once
 
 #include "../include/hal.h"
@@ -7,6 +7,9 @@
 
 /* Host memory is treated as one more device. */
 #define HOST HAL_DEVICES
+
+/* Plausible enough that a tracer which ignores the status would book it. */
+#define RUBBISH ((void *)0x100000dead00)
 
 struct block {
     uintptr_t address;
@@ -18,8 +21,16 @@ struct block {
 
 #pragma GCC visibility push(hidden)
 
+void hal_admit_visitor(void);
+/* True once, after standin_fail_next_free. */
+bool hal_must_fail_free(void);
+
+/* All that follows these two needs the lock. */
 void hal_lock(void);
 void hal_unlock(void);
+
+/* The handle that is mapped at `pointer`, with one more holder. Else NULL. */
+drv_mem_handle_t *physical_retain(const void *pointer);
 
 uint64_t heap_capacity(unsigned device);
 uint64_t heap_room(unsigned device);

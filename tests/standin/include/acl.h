@@ -28,7 +28,9 @@ typedef struct {
 } aclrtPhysicalMemProp;
 
 /* Name, parameters and arguments, so that forwarders and link-time stubs can be generated. */
-#define ACL_FUNCTIONS(X)                                                                           \
+#define ACL_FUNCTIONS(X) ACL_OLDER_FUNCTIONS(X) ACL_NEWER_FUNCTIONS(X)
+
+#define ACL_OLDER_FUNCTIONS(X)                                                                     \
     X(aclInit, (const char *config), (config))                                                     \
     X(aclFinalize, (void), ())                                                                     \
     X(aclrtSetDevice, (int32_t device), (device))                                                  \
@@ -50,6 +52,19 @@ typedef struct {
     X(aclrtMapMem, (void *pointer, size_t size, size_t offset, void *handle, uint64_t flags),      \
       (pointer, size, offset, handle, flags))                                                      \
     X(aclrtUnmapMem, (void *pointer), (pointer))
+
+#ifdef CANN_8_1
+#define ACL_NEWER_FUNCTIONS(X)
+#else
+#define ACL_NEWER_FUNCTIONS(X)                                                                     \
+    X(aclrtMallocHostWithCfg, (void **pointer, uint64_t size, const void *config),                 \
+      (pointer, size, config))                                                                     \
+    X(aclrtHostRegisterV2, (void *pointer, uint64_t size, uint32_t flag), (pointer, size, flag))   \
+    X(aclrtHostUnregister, (void *pointer), (pointer))                                             \
+    X(aclrtMemPoolMallocAsync, (void **pointer, size_t size, void *pool, void *stream),            \
+      (pointer, size, pool, stream))                                                               \
+    X(aclrtMemPoolFreeAsync, (void *pointer, void *stream), (pointer, stream))
+#endif
 
 #define ACL_DECLARE(name, parameters, arguments) int name parameters;
 

@@ -43,6 +43,21 @@ enum hal_module {
 #define HAL_HOST_FLAG(space, module)                                                               \
     (HAL_FLAG_SPACE(space) | HAL_FLAG_ALIGN_512 | HAL_FLAG_MODULE(module))
 
+enum hal_side {
+    HAL_SIDE_HOST,
+    HAL_SIDE_DEVICE,
+    HAL_SIDE_HOST_NUMA, /* and `devid` is a node */
+};
+
+enum hal_registration {
+    HAL_REGISTER_DEVICE_MEMORY = 2,
+    HAL_REGISTER_HOST_MEMORY = 3,
+};
+
+struct MemShareHandle {
+    uint64_t token;
+};
+
 struct drv_mem_prop {
     uint32_t side, devid, module_id, pg_type, mem_type;
     uint64_t reserve;
@@ -66,6 +81,9 @@ int halMemGetInfo(uint32_t device, uint32_t type, struct MemInfo *info);
 int halMemCreate(drv_mem_handle_t **handle, size_t size, const struct drv_mem_prop *prop,
                  uint64_t flag);
 int halMemRelease(drv_mem_handle_t *handle);
+int halMemCreateInner(drv_mem_handle_t **handle, size_t size, const struct drv_mem_prop *prop,
+                      uint64_t flag);
+int halMemReleaseInner(drv_mem_handle_t *handle);
 int halMemAddressReserve(void **pointer, size_t size, size_t align, void *hint, uint64_t flag);
 int halMemAddressFree(void *pointer);
 int halMemMap(void *pointer, size_t size, size_t offset, drv_mem_handle_t *handle, uint64_t flag);
@@ -73,3 +91,16 @@ int halMemUnmap(void *pointer);
 int halMemExportToShareableHandle(drv_mem_handle_t *handle, int type, uint64_t flags,
                                   uint64_t *shareable);
 int halMemImportFromShareableHandle(uint64_t shareable, uint32_t device, drv_mem_handle_t **handle);
+
+int halHostRegister(void *pointer, uint64_t size, uint32_t flag, uint32_t device, void **mapped);
+int halHostUnregister(void *pointer, uint32_t device);
+int halShmemOpenHandle(const char *name, uint64_t *address);
+int halShmemOpenHandleByDevId(uint32_t device, const char *name, uint64_t *address);
+int halShmemCloseHandle(uint64_t address);
+
+/* Not in the "protected" variant, which stands for an older driver. */
+int halMemRetainAllocationHandle(drv_mem_handle_t **handle, void *pointer);
+int halMemImportFromShareableHandleV2(int type, const struct MemShareHandle *shareable,
+                                      uint32_t device, drv_mem_handle_t **handle);
+int halShmemOpenHandleV2(uint32_t device, const char *name, uint64_t *address, uint64_t flag);
+int halHostUnregisterEx(void *pointer, uint32_t device, uint32_t flag);

@@ -17,6 +17,9 @@ enum rt_memory_type {
     RT_MEMORY_NORMAL_ONLY = 0x1000,
 };
 
+#define RT_REGISTER_MAPPED 0x2U
+#define RT_REGISTER_PINNED 0x10000000U
+
 typedef struct {
     void *args, *host_inputs;
     uint32_t size, tiling_address_offset, tiling_data_offset;
@@ -33,8 +36,14 @@ int rtFree(void *pointer);
 int rtMemGetInfoEx(int type, size_t *free, size_t *total);
 int rtMallocHost(void **pointer, uint64_t size, uint16_t module);
 int rtFreeHost(void *pointer);
-/* Not in 8.1. It pins memory in the host UVA space. */
+
+/* These are not in 8.1. The first pins memory in the host UVA space. */
 int rtsMallocHost(void **pointer, uint64_t size, const void *config);
+/* It reaches the HAL only with RT_REGISTER_MAPPED. */
+int rtHostRegisterV2(void *pointer, uint64_t size, uint32_t flag);
+int rtsHostUnregister(void *pointer);
+int rtMemPoolMallocAsync(void **pointer, uint64_t size, void *pool, void *stream);
+int rtMemPoolFreeAsync(void *pointer, void *stream);
 
 int rtMallocPhysical(void **handle, size_t size, const struct drv_mem_prop *prop, uint64_t flags);
 int rtFreePhysical(void *handle);

@@ -16,7 +16,7 @@ void standin_restart_counts(void);
 /* Of every device. It starts as 32 GiB. */
 void standin_set_device_capacity(uint64_t bytes);
 void standin_set_huge_pages_available(bool available);
-/* The calling thread's next free fails and leaves its block live. */
+/* The calling thread's next call that ends a block, handle or range fails and leaves it live. */
 void standin_fail_next_free(void);
-/* The calling thread's next allocation or free runs `visitor` first, inside the HAL. */
+/* The thread's next allocation or free runs `visitor` first, inside the HAL; an unmap, last. */
 void standin_visit_next_call(void (*visitor)(void));

@@ -10,6 +10,8 @@
 /* What the runtime allocates for itself when a device is opened. */
 static void *queues[HAL_DEVICES][QUEUES];
 static __thread int current_device;
+/* The one range that can be pinned without the driver hearing of it. */
+static void *pinned_only;
 
 static int translate(int hal_status)
 {
@@ -42,7 +44,7 @@ __attribute__((noinline)) static int allocate_pages(void **pointer, uint64_t siz
     return translate(halMemAlloc(pointer, size, flag));
 }
 
-static int allocate(void **pointer, uint64_t size, uint32_t type, uint16_t module)
+static int try_pages(void **pointer, uint64_t size, uint32_t type, uint16_t module)
 {
     uint64_t flag = HAL_DEVICE_FLAG(current_device, module);
 
@@ -52,6 +54,18 @@ static int allocate(void **pointer, uint64_t size, uint32_t type, uint16_t modul
         allocate_pages(pointer, size, flag | HAL_FLAG_HUGE_PAGE) == RT_OK)
         return RT_OK;
     return allocate_pages(pointer, size, flag);
+}
+
+int chip_allocate(void **pointer, uint64_t size, uint32_t type, uint16_t module)
+{
+    int status = try_pages(pointer, size, type, module);
+
+#ifdef CANN_9_2
+    /* This release trims its pools and tries again. */
+    if (status == RT_OUT_OF_MEMORY)
+        status = try_pages(pointer, size, type, module);
+#endif
+    return status;
 }
 
 static int allocate_host(void **pointer, uint64_t size, enum hal_space space, uint16_t module)
@@ -70,8 +84,29 @@ static int describe(int type, size_t *free, size_t *total)
     int status = halMemGetInfo((uint32_t)current_device, type ? HAL_INFO_HBM : HAL_INFO_DDR, &info);
 
     *free = info.free + info.huge_free;
-    *total = info.total;
+    *total = info.total + info.huge_total;
     return translate(status);
+}
+
+static int register_host(void *pointer, uint64_t size, uint32_t flag)
+{
+    void *mapped;
+
+    if (flag & RT_REGISTER_MAPPED)
+        return translate(halHostRegister(pointer, size, HAL_REGISTER_HOST_MEMORY,
+                                         (uint32_t)current_device, &mapped));
+    if (pinned_only)
+        return RT_INVALID_PARAMETER;
+    pinned_only = pointer;
+    return RT_OK;
+}
+
+static int unregister_host(void *pointer)
+{
+    if (pointer != pinned_only)
+        return translate(halHostUnregister(pointer, (uint32_t)current_device));
+    pinned_only = NULL;
+    return RT_OK;
 }
 
 static int open_device(int32_t user_id)
@@ -85,7 +120,7 @@ static int open_device(int32_t user_id)
     for (int i = 0; i < QUEUES && !status; i++) {
         void *queue = queues[device][i];
         if (!queue)
-            status = allocate(&queue, QUEUE_BYTES, RT_MEMORY_NORMAL_ONLY, MODULE_RUNTIME);
+            status = chip_allocate(&queue, QUEUE_BYTES, RT_MEMORY_NORMAL_ONLY, MODULE_RUNTIME);
         queues[device][i] = status ? NULL : queue;
     }
     return status;
@@ -107,7 +142,8 @@ static int close_device(int32_t user_id)
 
 static int create_physical(void **handle, size_t size, struct drv_mem_prop prop, uint64_t flags)
 {
-    prop.devid = (uint32_t)driver_id((int32_t)prop.devid);
+    if (prop.side == HAL_SIDE_DEVICE)
+        prop.devid = (uint32_t)driver_id((int32_t)prop.devid);
     return translate(halMemCreate((drv_mem_handle_t **)handle, size, &prop, flags));
 }
 
@@ -139,10 +175,14 @@ static int unmap(void *pointer)
 __attribute__((visibility("default"))) const struct chip_operations rtChipOperations = {
     .open_device = open_device,
     .close_device = close_device,
-    .allocate = allocate,
+    .allocate = chip_allocate,
     .allocate_host = allocate_host,
     .release = release,
     .describe = describe,
+    .register_host = register_host,
+    .unregister_host = unregister_host,
+    .pool_allocate = chip_pool_allocate,
+    .pool_release = chip_pool_release,
     .create_physical = create_physical,
     .release_physical = release_physical,
     .reserve = reserve,

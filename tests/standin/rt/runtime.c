@@ -77,6 +77,26 @@ int rtsMallocHost(void **pointer, uint64_t size, const void *config)
     (void)config;
     return report(chip()->allocate_host(pointer, size, HAL_SPACE_HOST_UVA, MODULE_APP));
 }
+
+int rtHostRegisterV2(void *pointer, uint64_t size, uint32_t flag)
+{
+    return report(chip()->register_host(pointer, size, flag));
+}
+
+int rtsHostUnregister(void *pointer)
+{
+    return report(chip()->unregister_host(pointer));
+}
+
+int rtMemPoolMallocAsync(void **pointer, uint64_t size, void *pool, void *stream)
+{
+    return report(pool && stream ? chip()->pool_allocate(pointer, size) : RT_INVALID_PARAMETER);
+}
+
+int rtMemPoolFreeAsync(void *pointer, void *stream)
+{
+    return report(stream ? chip()->pool_release(pointer) : RT_INVALID_PARAMETER);
+}
 #endif
 
 int rtMallocPhysical(void **handle, size_t size, const struct drv_mem_prop *prop, uint64_t flags)
