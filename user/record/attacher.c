@@ -110,9 +110,12 @@ static void release(struct attacher *attacher, struct probed_module *probed, pid
     probed->placements.count = kept;
 }
 
-/* The result comes first, so that no call is seen to begin whose end would be missed. */
+/*
+ * Results go before all entries, so that no call is seen to begin whose end would be missed, and
+ * so that like requests stand together.
+ */
 static int add_requests(const struct attacher *attacher, const struct module *module,
-                        const struct found_probe *probe, uint32_t more_actions,
+                        const struct found_probe *probe, uint32_t more_actions, bool per_process,
                         request_list *requests)
 {
     struct programs *programs = attacher->options.programs;
@@ -136,16 +139,18 @@ static int add_requests(const struct attacher *attacher, const struct module *mo
 
     size_t results = plan->route == ROUTE_EXITS ? plan->exit_count : plan->route != ROUTE_NONE;
     request.on_return = plan->route == ROUTE_RETURN_PROBE;
-    request.program_fd =
-        request.on_return ? programs_return_fd(programs) : programs_exit_fd(programs);
+    request.program_fd = results ? programs_result_fd(programs, request.on_return, per_process) : 0;
+    if (request.program_fd < 0)
+        return -1;
     for (size_t i = 0; i < results; i++) {
         request.offset = request.on_return ? plan->return_offset : plan->exit_offsets[i];
-        requests->items[requests->count++] = request;
+        memmove(requests->items + 1, requests->items, requests->count++ * sizeof(request));
+        requests->items[0] = request;
     }
     request.on_return = false;
     request.offset = plan->entry_offset;
     request.program_fd =
-        programs_add_entry(programs, module_twin_key(module), request.offset, spec);
+        programs_add_entry(programs, module_twin_key(module), request.offset, spec, per_process);
     return request.program_fd < 0 ? -1 : array_push(requests, request);
 }
 
@@ -170,7 +175,7 @@ static int add_probes(const struct attacher *attacher, const struct module *modu
 
         if (probe->problem)
             note_problem(probed, module, "part of ", probe->problem);
-        else if (add_requests(attacher, module, probe, no_end ? PROBE_NO_END : 0,
+        else if (add_requests(attacher, module, probe, no_end ? PROBE_NO_END : 0, per_process,
                               &probed->requests[per_process]))
             return -1;
     }
@@ -216,10 +221,20 @@ static int examine(const struct attacher *attacher, const struct attachment *att
 static int open_all(struct attacher *attacher, request_list *requests, struct placement *placement)
 {
     int status = array_reserve(&placement->fds, requests->count);
+    bool in_batches =
+        placement->thread == EVERY_PROCESS && programs_have_batches(attacher->options.programs);
 
-    for (size_t i = 0; !status && i < requests->count; i++) {
-        requests->items[i].thread = placement->thread;
-        int fd = uprobe_open(&requests->items[i]);
+    for (size_t i = 0; !status && i < requests->count;) {
+        struct uprobe_request *request = &requests->items[i];
+        int fd;
+
+        request->thread = placement->thread;
+        if (in_batches) {
+            i += uprobe_open_batch(request, requests->count - i, &fd);
+        } else {
+            fd = uprobe_open(request);
+            i++;
+        }
         status = fd < 0 ? -1 : array_push(&placement->fds, fd);
     }
     placement->live_at = monotonic_ns();

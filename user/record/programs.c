@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/map.h"
+#include "record/uprobe.h"
 #include "target/procfs.h"
 
 #include <bpf/bpf.h>
@@ -17,13 +18,21 @@ struct entry {
     struct probe_spec spec;
 };
 
+/* A copy of the entry program. */
+struct lane {
+    struct tracer_bpf *bpf;
+    bool singly; /* its programs are attached one probe at a time, though the kernel has batches */
+};
+
 struct programs {
     struct tracer_bpf *bpf;
     uint64_t ring_size;
+    bool has_batches;
 
-    pthread_mutex_t lock;             /* of the lanes and entries */
-    ARRAY(struct tracer_bpf *) lanes; /* copies of the entry program, after the first */
-    struct map entries;               /* struct entry, by PROBE_KEY */
+    pthread_mutex_t lock;              /* of the lanes and entries */
+    ARRAY(struct lane) lanes;          /* after the first, which is `bpf` */
+    struct tracer_bpf *single_results; /* the first `singly` lane, which has all three programs */
+    struct map entries;                /* struct entry, by PROBE_KEY */
 
     struct map reported_losses; /* uint64_t, by pid */
     uint64_t reported_total;
@@ -50,7 +59,7 @@ static int fail_to_load(void)
                 "CONFIG_BPF_SYSCALL and CONFIG_BPF_EVENTS (MSLEAKS_LIBBPF_LOG=1 shows details)");
 }
 
-static void configure(struct tracer_bpf *bpf, uint64_t ring_size, uint64_t lane)
+static void configure(struct tracer_bpf *bpf, uint64_t ring_size, uint64_t lane, bool singly)
 {
     struct stat namespace = {0};
 
@@ -61,11 +70,16 @@ static void configure(struct tracer_bpf *bpf, uint64_t ring_size, uint64_t lane)
         namespace.st_ino == INITIAL_PID_NAMESPACE ? 0 : namespace.st_ino;
     bpf->rodata->ring_size = ring_size;
     bpf->rodata->lane = lane;
+    if (singly)
+        return;
+    bpf_program__set_expected_attach_type(bpf->progs.on_entry, UPROBE_BATCH_ATTACH_TYPE);
+    bpf_program__set_expected_attach_type(bpf->progs.on_return, UPROBE_BATCH_ATTACH_TYPE);
+    bpf_program__set_expected_attach_type(bpf->progs.on_exit_instruction, UPROBE_BATCH_ATTACH_TYPE);
 }
 
 static int load(struct tracer_bpf *bpf, uint64_t ring_size, bool with_sampler)
 {
-    configure(bpf, ring_size, 0);
+    configure(bpf, ring_size, 0, false);
     bpf_program__set_autoload(bpf->progs.on_sample, with_sampler);
     if (bpf_map__set_max_entries(bpf->maps.events, (uint32_t)ring_size) || tracer_bpf__load(bpf))
         return fail_to_load();
@@ -93,6 +107,7 @@ struct programs *programs_load(uint64_t ring_size, bool with_sampler)
         programs_free(programs);
         return NULL;
     }
+    programs->has_batches = uprobe_has_batches(bpf_program__fd(programs->bpf->progs.on_entry));
     return programs;
 }
 
@@ -101,7 +116,7 @@ void programs_free(struct programs *programs)
     if (!programs)
         return;
     array_for_each (lane, &programs->lanes)
-        tracer_bpf__destroy(*lane);
+        tracer_bpf__destroy(lane->bpf);
     array_free(&programs->lanes);
     map_clear(&programs->entries);
     map_clear(&programs->reported_losses);
@@ -114,14 +129,9 @@ int programs_ring_fd(const struct programs *programs)
     return bpf_map__fd(programs->bpf->maps.events);
 }
 
-int programs_return_fd(const struct programs *programs)
+bool programs_have_batches(const struct programs *programs)
 {
-    return bpf_program__fd(programs->bpf->progs.on_return);
-}
-
-int programs_exit_fd(const struct programs *programs)
-{
-    return bpf_program__fd(programs->bpf->progs.on_exit_instruction);
+    return programs->has_batches;
 }
 
 int programs_sample_fd(const struct programs *programs)
@@ -139,14 +149,16 @@ uint32_t *programs_heap_filter(const struct programs *programs)
     return programs->bpf->bss->heap_filter;
 }
 
-/* A copy has its own constants and only the entry program, and shares every other map. */
-static int load_copy(const struct programs *programs, struct tracer_bpf *copy)
+/* A copy has its own constants and only the programs that it needs, and shares every other map. */
+static int load_copy(const struct programs *programs, struct tracer_bpf *copy, bool with_results)
 {
     struct bpf_program *program;
     struct bpf_map *map;
 
     bpf_object__for_each_program (program, copy->obj)
         bpf_program__set_autoload(program, program == copy->progs.on_entry);
+    bpf_program__set_autoload(copy->progs.on_return, with_results);
+    bpf_program__set_autoload(copy->progs.on_exit_instruction, with_results);
     bpf_object__for_each_map (map, copy->obj) {
         const struct bpf_map *shared =
             bpf_object__find_map_by_name(programs->bpf->obj, bpf_map__name(map));
@@ -157,17 +169,36 @@ static int load_copy(const struct programs *programs, struct tracer_bpf *copy)
     return bpf_object__load(copy->obj);
 }
 
-static int add_lane(struct programs *programs)
+static int add_lane(struct programs *programs, bool singly)
 {
+    bool with_results = singly && !programs->single_results;
     struct tracer_bpf *copy = tracer_bpf__open();
 
     if (!copy)
         return fail_to_load();
-    configure(copy, programs->ring_size, programs->lanes.count + 1);
-    int status = load_copy(programs, copy) ? fail_to_load() : array_push(&programs->lanes, copy);
+    configure(copy, programs->ring_size, programs->lanes.count + 1, singly);
+    int status = load_copy(programs, copy, with_results)
+                     ? fail_to_load()
+                     : array_push(&programs->lanes, (struct lane){copy, singly});
     if (status)
         tracer_bpf__destroy(copy);
+    else if (with_results)
+        programs->single_results = copy;
     return status;
+}
+
+int programs_result_fd(struct programs *programs, bool on_return, bool per_process)
+{
+    const struct tracer_bpf *bpf = programs->bpf;
+
+    if (per_process && programs->has_batches) {
+        pthread_mutex_lock(&programs->lock);
+        bpf =
+            programs->single_results || !add_lane(programs, true) ? programs->single_results : NULL;
+        pthread_mutex_unlock(&programs->lock);
+    }
+    return bpf ? bpf_program__fd(on_return ? bpf->progs.on_return : bpf->progs.on_exit_instruction)
+               : -1;
 }
 
 static int store_spec(const struct programs *programs, const struct entry *entry)
@@ -179,12 +210,17 @@ static int store_spec(const struct programs *programs, const struct entry *entry
     return 0;
 }
 
-static int add_entry(struct programs *programs, struct entry added)
+static int add_entry(struct programs *programs, struct entry added, bool singly)
 {
     struct entry *entry;
     size_t lane = 0;
 
-    for (; (entry = map_find(&programs->entries, PROBE_KEY(lane, added.offset))); lane++) {
+    for (; lane <= programs->lanes.count; lane++) {
+        if ((lane && programs->lanes.items[lane - 1].singly) != singly)
+            continue;
+        entry = map_find(&programs->entries, PROBE_KEY(lane, added.offset));
+        if (!entry)
+            break;
         if (entry->twin_key != added.twin_key || entry->offset != added.offset ||
             entry->spec.row != added.spec.row)
             continue;
@@ -193,21 +229,22 @@ static int add_entry(struct programs *programs, struct entry added)
         if (store_spec(programs, entry))
             return -1;
     }
-    if (lane > programs->lanes.count && add_lane(programs))
+    if (lane > programs->lanes.count && add_lane(programs, singly))
         return -1;
     entry = map_ensure(&programs->entries, PROBE_KEY(lane, added.offset));
     if (!entry)
         return -1;
     *entry = added;
-    const struct tracer_bpf *copy = lane ? programs->lanes.items[lane - 1] : programs->bpf;
+    const struct tracer_bpf *copy = lane ? programs->lanes.items[lane - 1].bpf : programs->bpf;
     return store_spec(programs, entry) ? -1 : bpf_program__fd(copy->progs.on_entry);
 }
 
 int programs_add_entry(struct programs *programs, uint64_t twin_key, uint64_t offset,
-                       struct probe_spec spec)
+                       struct probe_spec spec, bool per_process)
 {
     pthread_mutex_lock(&programs->lock);
-    int fd = add_entry(programs, (struct entry){twin_key, offset, spec});
+    int fd = add_entry(programs, (struct entry){twin_key, offset, spec},
+                       per_process && programs->has_batches);
     pthread_mutex_unlock(&programs->lock);
     return fd;
 }

@@ -13,8 +13,10 @@ struct programs *programs_load(uint64_t ring_size, bool with_sampler);
 void programs_free(struct programs *programs);
 
 int programs_ring_fd(const struct programs *programs);
-int programs_return_fd(const struct programs *programs);
-int programs_exit_fd(const struct programs *programs);
+/* Whether probes for every process go in batches, as they then must. See uprobe.h. */
+bool programs_have_batches(const struct programs *programs);
+/* For a return probe, or else for one on a return instruction. Any thread can call it. */
+int programs_result_fd(struct programs *programs, bool on_return, bool per_process);
 int programs_sample_fd(const struct programs *programs);
 /* See oom_kill.h and calls/heap.h. */
 int programs_doomed_tasks_fd(const struct programs *programs);
@@ -24,7 +26,7 @@ uint32_t *programs_heap_filter(const struct programs *programs);
  * files that may be the same one. Any thread can call it.
  */
 int programs_add_entry(struct programs *programs, uint64_t twin_key, uint64_t offset,
-                       struct probe_spec spec);
+                       struct probe_spec spec, bool per_process);
 
 void programs_set_settings(struct programs *programs, const struct probe_settings *settings);
 void programs_set_recording(struct programs *programs, bool recording);

@@ -3,6 +3,7 @@
 #include "base/error.h"
 
 #include <errno.h>
+#include <linux/bpf.h>
 #include <linux/perf_event.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
@@ -10,6 +11,14 @@
 #include <unistd.h>
 
 #define EVENT_SOURCE "/sys/bus/event_source/devices/uprobe"
+#define MAX_BATCH 256
+
+/* The part of union bpf_attr that Linux 6.6 added for this. */
+struct batch_attributes {
+    uint32_t program_fd, target_fd, attach_type, link_flags;
+    uint64_t path, offsets, counters, cookies;
+    uint32_t count, on_return, pid, padding;
+};
 
 static int event_type(void)
 {
@@ -27,6 +36,13 @@ static int event_type(void)
 int uprobe_check_support(void)
 {
     return event_type() < 0 ? -1 : 0;
+}
+
+static int fail_to_place(uint64_t offset)
+{
+    if (errno == EACCES || errno == EPERM)
+        return fail("not allowed to place uprobes (%m); run with sudo");
+    return fail("the kernel refused a uprobe at offset %#lx: %m", offset);
 }
 
 int uprobe_open(const struct uprobe_request *request)
@@ -53,12 +69,49 @@ int uprobe_open(const struct uprobe_request *request)
         return fd;
 
     int cause = errno;
-    if (cause == EACCES || cause == EPERM)
-        fail("not allowed to place uprobes (%m); run with sudo");
-    else
-        fail("the kernel refused a uprobe at offset %#lx: %m", request->offset);
+    fail_to_place(request->offset);
     if (fd >= 0)
         close(fd);
     errno = cause;
     return -1;
+}
+
+/* Only a kernel that has them gets as far as refusing a folder. */
+bool uprobe_has_batches(int program_fd)
+{
+    uint64_t offset = 0;
+    struct batch_attributes batch = {
+        .program_fd = (uint32_t)program_fd,
+        .attach_type = UPROBE_BATCH_ATTACH_TYPE,
+        .path = (uintptr_t) "/",
+        .offsets = (uintptr_t)&offset,
+        .count = 1,
+    };
+
+    return syscall(SYS_bpf, BPF_LINK_CREATE, &batch, sizeof(batch)) < 0 && errno == EBADF;
+}
+
+size_t uprobe_open_batch(const struct uprobe_request *requests, size_t count, int *fd)
+{
+    uint64_t offsets[MAX_BATCH];
+    char path[32];
+    struct batch_attributes batch = {
+        .program_fd = (uint32_t)requests->program_fd,
+        .attach_type = UPROBE_BATCH_ATTACH_TYPE,
+        .path = (uintptr_t)path,
+        .offsets = (uintptr_t)offsets,
+        .on_return = requests->on_return,
+    };
+
+    snprintf(path, sizeof(path), "/proc/self/fd/%d", requests->file_fd);
+    for (const struct uprobe_request *next = requests;
+         batch.count < MIN(count, MAX_BATCH) && next->file_fd == requests->file_fd &&
+         next->program_fd == requests->program_fd && next->on_return == requests->on_return;
+         next++)
+        offsets[batch.count++] = next->offset;
+    *fd = (int)syscall(SYS_bpf, BPF_LINK_CREATE, &batch, sizeof(batch));
+    if (*fd >= 0)
+        return batch.count;
+    fail_to_place(requests->offset);
+    return 0;
 }

@@ -18,3 +18,16 @@ struct uprobe_request {
 /* Fails if the kernel has no uprobes. */
 int uprobe_check_support(void);
 int uprobe_open(const struct uprobe_request *request);
+
+/* BPF_TRACE_UPROBE_MULTI, which older headers lack. Kernels that have batches use a program of
+ * this type for nothing else; older ones ignore it. */
+#define UPROBE_BATCH_ATTACH_TYPE 48
+
+/* Linux 6.6 and later do. The program is one of that type. */
+bool uprobe_has_batches(int program_fd);
+/*
+ * Places the first requests, as many as differ only in their offsets, for every process and under
+ * one descriptor: the kernel takes as long to remove them all as to remove one. Gives how many that
+ * was, or 0 if it cannot.
+ */
+size_t uprobe_open_batch(const struct uprobe_request *requests, size_t count, int *fd);
