@@ -1,11 +1,15 @@
 #include "analysis/diagnosis.h"
 
+#include "analysis/host_findings.h"
+
 const struct watcher *const watchers[] = {
+    &rss_watcher,
     NULL,
 };
 
 /* Each runs once every site has its verdict. */
 static int (*const finders[])(struct summary *summary, finding_list *findings) = {
+    host_findings,
     NULL,
 };
 

@@ -102,6 +102,17 @@ static bool is_torch_plumbing(const struct place *place)
            ends_with(name, "::redispatch");
 }
 
+/* The rest of libc is a caller like any other: strdup allocates for a reason of its own. */
+static bool is_heap_allocator(const struct place *place, const struct frame *probed)
+{
+    static const char *const libraries[] = {"libjemalloc", "libtcmalloc", NULL};
+    static const char *const functions[] = {"operator new", "__gnu_cxx::new_allocator",
+                                            "std::__new_allocator", NULL};
+
+    return !place->frame->python && (place->frame == probed || is_in_library(place, libraries) ||
+                                     has_prefix(place->symbol->function, functions));
+}
+
 static bool is_allocator(const struct place *place, enum layer layer)
 {
     return !place->frame->python && (is_in_library(place, allocator_libraries) ||
@@ -113,7 +124,8 @@ static void assign_roles(struct places *places, enum layer layer)
     struct place *list = places->list.items;
     size_t count = places->list.count, first = 0;
 
-    while (first < count && is_allocator(&list[first], layer))
+    while (first < count && (layer == LAYER_HEAP ? is_heap_allocator(&list[first], list->frame)
+                                                 : is_allocator(&list[first], layer)))
         first++;
     places->caller = places->headline = first < count ? first : 0;
     for (size_t i = first; i < count; i++) {

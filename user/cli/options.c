@@ -75,6 +75,21 @@ static int take_word(struct options *options, const char *word)
     return array_push(&options->inputs, word);
 }
 
+/* An option that belongs to one view chooses it, unless another was asked for. */
+static int choose_view(struct options *options)
+{
+    const struct view_options *showing = &options->showing;
+    bool has_stack = showing->stack.site || showing->stack.block;
+
+    if (options->view == views && has_stack)
+        options->view = view_by_name("stack");
+    if (options->view == views && (showing->markers.times.count || showing->markers.marks.count))
+        options->view = view_by_name("ranges");
+    if (options->view == view_by_name("stack") && !showing->stack.site == !showing->stack.block)
+        return fail("--view stack takes one of --site ID and --block N");
+    return 0;
+}
+
 static int check_combination(const struct options *options)
 {
     int ways_in = (options->pids.count > 0) + options->all_npus + (options->launch != NULL);
@@ -129,7 +144,7 @@ int options_parse(struct options *options, int argc, char **argv)
     for (; !options->launch && optind < argc; optind++)
         if (take_word(options, argv[optind]))
             return -1;
-    return options->help || options->version ? 0 : check_combination(options);
+    return options->help || options->version ? 0 : choose_view(options) ?: check_combination(options);
 }
 
 void options_free(struct options *options)

@@ -1,7 +1,10 @@
 /* What the report shows. */
 #include "base/error.h"
+#include "base/text.h"
 #include "base/units.h"
 #include "cli/option_table.h"
+
+#define MARK_PREFIX "mark:"
 
 static int read_view(struct options *options, const char *text)
 {
@@ -24,9 +27,55 @@ static int read_top(struct options *options, const char *text)
     return 0;
 }
 
+static int read_marker(struct options *options, const char *text)
+{
+    struct marker_choice *markers = &options->showing.markers;
+    char item[64];
+    uint64_t time;
+
+    if (!strncmp(text, MARK_PREFIX, strlen(MARK_PREFIX)))
+        return array_push(&markers->marks, text + strlen(MARK_PREFIX));
+    while (text_next_item(&text, ",", item, sizeof(item))) {
+        if (parse_duration(item, &time))
+            return fail("times such as 10s,2m, or " MARK_PREFIX "NAME");
+        if (array_push(&markers->times, time))
+            return -1;
+    }
+    return 0;
+}
+
+static bool is_hexadecimal(const char *text)
+{
+    size_t digits = strspn(text, "0123456789abcdefABCDEF");
+
+    return digits && digits <= 16 && !text[digits];
+}
+
+static int read_site(struct options *options, const char *text)
+{
+    options->showing.stack.site = text;
+    return is_hexadecimal(text) ? 0 : fail("a site's id, or its first hexadecimal digits");
+}
+
+static int read_block(struct options *options, const char *text)
+{
+    struct stack_choice *choice = &options->showing.stack;
+
+    choice->block_is_address = !strncasecmp(text, "0x", 2) && is_hexadecimal(text + 2);
+    if (choice->block_is_address)
+        choice->block = strtoull(text, NULL, 16);
+    else if (parse_integer(text, UINT64_MAX, &choice->block))
+        choice->block = 0;
+    return choice->block ? 0 : fail("a block's number, or its address such as 0x12c0");
+}
+
 const struct option_row view_options[] = {
     {"view", 0, COMMAND_REPORT, "NAME", "one of the views below", read_view},
-    {"top", 0, REPORTERS, "N", "how many sites the report shows", read_top},
+    {"marker", 0, COMMAND_REPORT, "WHERE",
+     "for --view ranges: times, or mark:NAME for each such mstx mark", read_marker},
+    {"site", 0, COMMAND_REPORT, "ID", "for --view stack: a site's id, or its start", read_site},
+    {"block", 0, COMMAND_REPORT, "N", "for --view stack: a block's number or address", read_block},
+    {"top", 0, REPORTERS, "N", "how many sites or rows the report shows", read_top},
     {"full-stacks", 0, REPORTERS, NULL, "show every frame of those sites",
      SWITCH(showing.full_stacks)},
     {"json", 0, ALL_COMMANDS & ~COMMAND_EXPORT, NULL, "print JSON instead of text", SWITCH(json)},

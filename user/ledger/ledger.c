@@ -33,7 +33,7 @@ int ledger_announce(const struct ledger *ledger, const struct event *event)
 {
     const struct observer *observer = ledger->options.observer;
 
-    if (!observer || (event->process && !event->process->visible))
+    if (!observer || !observer->event || (event->process && !event->process->visible))
         return 0;
     return observer->event(observer->context, event);
 }

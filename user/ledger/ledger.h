@@ -33,7 +33,7 @@ struct event {
     uint8_t parts_left;           /* 1 or 2 if `block` is only the unmapped part of a mapping */
 };
 
-/* Only `event` is required. */
+/* Any function can be NULL. */
 struct observer {
     int (*event)(void *context, const struct event *event);
     int (*step_ended)(void *context, const struct process *process, const struct step *step,

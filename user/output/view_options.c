@@ -2,5 +2,6 @@
 
 void view_options_free(struct view_options *options)
 {
-    (void)options;
+    array_free(&options->markers.times);
+    array_free(&options->markers.marks);
 }

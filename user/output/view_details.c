@@ -1,0 +1,81 @@
+#include "analysis/details.h"
+#include "capture/facts.h"
+#include "output/heap_note.h"
+#include "output/view_writers.h"
+
+static const struct column columns[] = {
+    {"scope", "SCOPE"},
+    {"pid", "PID", COLUMN_ID},
+    {"layer", "LAYER"},
+    {"device", "DEVICE", COLUMN_DEVICE},
+    {"measure", "MEASURE"},
+    {"current", "CURRENT", COLUMN_BYTES},
+    {"start", "START", COLUMN_BYTES},
+    {"end", "END", COLUMN_BYTES},
+    {"delta", "DELTA", COLUMN_BYTE_CHANGE},
+    {"min", "MIN", COLUMN_BYTES},
+    {"max", "MAX", COLUMN_BYTES},
+    {"library", "LIBRARY"},
+};
+
+static const char *const scope_names[] = {
+    [SCOPE_SYSTEM] = "system", [SCOPE_ALL_PROCESSES] = "all", [SCOPE_PROCESS] = "process",
+    [SCOPE_BOOK] = "book",     [SCOPE_LIBRARY] = "library",
+};
+
+static const char *const measure_names[] = {
+    [MEASURE_USED] = "used",
+    [MEASURE_VSS] = "vss",
+    [MEASURE_RSS] = "rss",
+    [MEASURE_PSS] = "pss",
+    [MEASURE_CGROUP_USED] = "cgroup_used",
+    [MEASURE_CGROUP_LIMIT] = "cgroup_limit",
+    [MEASURE_DEVICE] = "device",
+    [MEASURE_HEAP] = "heap",
+    [MEASURE_LIVE] = "live",
+    [MEASURE_RESERVED] = "reserved",
+};
+
+static void write_detail(struct sheet *sheet, const struct detail *detail)
+{
+    const struct gauge *gauge = &detail->gauge;
+    const struct book *book = detail->book;
+
+    sheet_row(sheet, (struct cell[]){
+                         CELL_TEXT(scope_names[detail->scope]),
+                         CELL_IF(detail->process, detail->process->pid),
+                         CELL_TEXT(book ? layer_name(book->layer) : NULL),
+                         CELL_SIGNED(book ? book->device : DEVICE_UNKNOWN),
+                         CELL_TEXT(measure_names[detail->measure]),
+                         CELL(gauge->current),
+                         CELL(gauge->start),
+                         CELL(gauge->end),
+                         CELL_SIGNED((int64_t)(gauge->end - gauge->start)),
+                         CELL(gauge->least),
+                         CELL(gauge->most),
+                         CELL_TEXT(detail->library),
+                     });
+}
+
+int details_view(const struct view_request *request)
+{
+    const char *period = dictionary_fact(&request->summary->dictionary, 0, FACT_SAMPLE_PERIOD);
+    detail_list details = {0};
+    struct sheet sheet;
+    uint64_t period_ns;
+
+    if (details_of(&details, request->summary)) {
+        array_free(&details);
+        return -1;
+    }
+    sheet_begin(&sheet, request, "details");
+    sheet_table(&sheet, "details", "Levels of memory", columns, COUNT_OF(columns));
+    array_for_each (detail, &details)
+        write_detail(&sheet, detail);
+    array_free(&details);
+    if (period && !parse_integer(period, UINT64_MAX, &period_ns))
+        sheet_note(&sheet, "The system and processes were sampled every %s; books are exact.",
+                   label_duration(period_ns).text);
+    note_heap_scope(&sheet);
+    return sheet_end(&sheet);
+}
