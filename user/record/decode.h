@@ -2,12 +2,14 @@
 #pragma once
 
 #include "record/python_frames.h"
+#include "record/record_options.h"
 
 struct decoder {
     struct journal *journal;
     struct stack_table *stack_table;
     struct python_frames *python_frames;
     const struct start_record *settings;
+    const struct record_options *extras;
 };
 
 /* One event of a row of the catalogue. */
