@@ -1,5 +1,6 @@
 /* The vendor's tracks in a Chrome trace. */
 #include "base/text.h"
+#include "output/trace_counters.h"
 #include "output/trace_spans.h"
 
 #include <inttypes.h>
@@ -7,28 +8,8 @@
 struct trace_writer {
     struct trace trace;
     struct trace_spans spans;
+    struct trace_counters counters;
 };
-
-static const char *const counter_names[LAYER_COUNT] = {
-    [LAYER_HAL] = "hal memory",
-    [LAYER_PTA] = "torch allocated memory",
-    [LAYER_PTA_WORKSPACE] = "torch workspace allocated memory",
-    [LAYER_MINDSPORE] = "mindspore allocated memory",
-    [LAYER_ATB] = "atb allocated memory",
-    [LAYER_TORCH_CPU] = "torch cpu memory",
-    [LAYER_HEAP] = "memory",
-};
-
-static void write_counter(struct trace_file *file, const struct event *event)
-{
-    const struct book *book = event->book;
-    bool pinned = book->layer == LAYER_HAL && book->device == DEVICE_HOST;
-
-    trace_begin_event(file, 'C', pinned ? "pin memory" : counter_names[book->layer],
-                      event->process->pid, event->record->tid);
-    trace_write_time(file->out, event->record->time);
-    fprintf(file->out, ",\"args\":{\"size\":%" PRIu64 "}}", book->live_bytes);
-}
 
 static int write_bar(const struct trace *trace, const struct block *block, uint64_t address,
                      uint64_t end, bool never_freed)
@@ -60,15 +41,14 @@ static bool was_freed_late(const struct event *event)
     return step >= 2 && steps_count(&event->process->steps) >= step + 2;
 }
 
-static int on_block_event(const struct trace *trace, const struct event *event)
+static void write_oom_arguments(const struct trace *trace, FILE *out, const struct oom_record *oom)
 {
-    const struct record *record = event->record;
-    struct trace_file *file = trace_file_of(trace, event->book->device);
-
-    write_counter(file, event);
-    if (record->kind == RECORD_FREE && was_freed_late(event))
-        return write_bar(trace, event->block, record->memory.address, record->time, false);
-    return export_check(trace->job, file->out);
+    fprintf(out, ",\"args\":{\"layer\":\"%s\"", layer_name(oom->layer));
+    if (oom->size)
+        fprintf(out, ",\"%s\":%" PRIu64, oom->size_is_segment ? "segment_size" : "size", oom->size);
+    fputs(",\"api\":", out);
+    text_write_json(out, dictionary_name(&trace->summary->dictionary, oom->api));
+    putc('}', out);
 }
 
 static void write_instant_arguments(const struct trace *trace, FILE *out,
@@ -92,6 +72,9 @@ static void write_instant_arguments(const struct trace *trace, FILE *out,
     case RECORD_LAUNCH:
         trace_write_text_argument(out, "name", record->launch.name);
         break;
+    case RECORD_OOM:
+        write_oom_arguments(trace, out, &record->oom);
+        break;
     case RECORD_LOSS:
         fprintf(out, ",\"args\":{\"events\":%" PRIu64 ",\"from_us\":%" PRIu64 "}",
                 record->loss.events, record->loss.since / NS_PER_US);
@@ -111,14 +94,17 @@ static void write_instant_arguments(const struct trace *trace, FILE *out,
 static int write_instant(const struct trace *trace, const struct event *event, const char *name,
                          uint32_t pid, enum audience audience)
 {
+    const struct record *record = event->record;
+
     array_for_each (file, &trace->files) {
         if (event->book ? file != trace_file_of(trace, event->book->device)
                         : !trace_is_audience(trace, file, event->process, audience))
             continue;
-        trace_begin_event(file, 'i', name, pid, event->record->tid);
-        trace_write_time(file->out, event->record->time);
+        trace_begin_event(file, 'i', name, pid, record->tid);
+        trace_write_time(file->out,
+                         record->kind == RECORD_OOM ? record->oom.failed_at : record->time);
         fputs(",\"s\":\"p\"", file->out);
-        write_instant_arguments(trace, file->out, event->record);
+        write_instant_arguments(trace, file->out, record);
         putc('}', file->out);
         if (export_check(trace->job, file->out))
             return -1;
@@ -149,9 +135,15 @@ static int on_process_event(const struct trace *trace, const struct event *event
     uint32_t pid = event->process->pid;
 
     switch (event->record->kind) {
-    case RECORD_ALLOC:
     case RECORD_FREE:
-        return event->block ? on_block_event(trace, event) : 0;
+        if (!event->block || !was_freed_late(event))
+            return 0;
+        return write_bar(trace, event->block, block_address(event->block), event->record->time,
+                         false);
+    case RECORD_OOM:
+        return write_instant(trace, event, "out_of_memory", pid, DEVICES_OF_PROCESS);
+    case RECORD_OOM_KILL:
+        return write_instant(trace, event, "oom_killed", pid, HOST_AND_DEVICES);
     case RECORD_ALLOC_FAILED:
         return write_instant(trace, event, "alloc_failed", pid, DEVICES_OF_PROCESS);
     case RECORD_FREE_FAILED:
@@ -188,9 +180,11 @@ static int on_event(void *context, const struct event *event)
     if (record->kind == RECORD_LOSS)
         return write_instant(trace, event, "events_lost",
                              event->process ? event->process->pid : MSTX_PID, HOST_AND_DEVICES);
+    if (record->kind == RECORD_MARKER)
+        return write_instant(trace, event, "marker", MSTX_PID, HOST_AND_DEVICES);
     if (!event->process)
         return 0;
-    if (trace_spans_push(&writer->spans, event))
+    if (trace_spans_push(&writer->spans, event) || trace_counters_push(&writer->counters, event))
         return -1;
     return is_torch_range(record) ? 0 : on_process_event(trace, event);
 }
@@ -198,7 +192,8 @@ static int on_event(void *context, const struct event *event)
 static int on_step_end(void *context, const struct process *process, const struct step *step,
                        uint64_t time)
 {
-    const struct trace *trace = &((struct trace_writer *)context)->trace;
+    struct trace_writer *writer = context;
+    const struct trace *trace = &writer->trace;
     char name[24];
 
     snprintf(name, sizeof(name), "step %u", step->number);
@@ -209,7 +204,7 @@ static int on_step_end(void *context, const struct process *process, const struc
         trace_write_span(file->out, step->start, time);
         putc('}', file->out);
     }
-    return 0;
+    return trace_spans_end_step(&writer->spans, process, time);
 }
 
 static int on_block_left(void *context, const struct block *block, uint64_t address, uint64_t time)
@@ -223,6 +218,7 @@ int trace_write(struct export_job *job)
     struct trace *trace = &writer.trace;
     struct observer observer = {on_event, on_step_end, on_block_left, &writer};
 
+    writer.counters = (struct trace_counters){trace, MAP_OF(uint64_t)};
     trace_spans_init(&writer.spans, trace);
     bool failed = trace_begin_files(trace) ||
                   summary_replay(trace->summary, &observer, job->request->progress) ||
@@ -233,6 +229,7 @@ int trace_write(struct export_job *job)
         lanes_free(&file->lanes);
     }
     array_free(&trace->files);
+    map_clear(&writer.counters.reserved);
     trace_spans_free(&writer.spans);
     return failed ? -1 : 0;
 }

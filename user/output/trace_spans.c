@@ -1,16 +1,20 @@
 #include "output/trace_spans.h"
 
-#define UNNAMED "record_function"
-
-struct open_label {
+struct open_span {
     char *name;
     uint64_t start;
 };
 
-struct label_stack {
+struct span_stack {
     uint32_t process, tid;
-    ARRAY(struct open_label) labels;
+    unsigned track;
+    ARRAY(struct open_span) spans;
 };
+
+static uint64_t end_time(const struct summary *summary)
+{
+    return MIN(summary->duration_ns, filter_end_time(&summary->options.filter));
+}
 
 static int write_python_span(void *context, const struct python_span *span)
 {
@@ -20,101 +24,122 @@ static int write_python_span(void *context, const struct python_span *span)
 
     python_span_name(span, name, sizeof(name));
     trace_begin_named_event(file, 'X', name, trace->python_pid, span->tid);
-    trace_write_span(file->out, span->start, span->end);
+    trace_write_span(file->out, span->start, MIN(span->end, end_time(trace->summary)));
     fprintf(file->out, ",\"args\":{\"pid\":%u}}", span->pid);
     return export_check(trace->job, file->out);
 }
 
 void trace_spans_init(struct trace_spans *spans, const struct trace *trace)
 {
-    *spans = (struct trace_spans){trace, .labels = MAP_OF(struct label_stack)};
+    *spans = (struct trace_spans){trace};
+    for (unsigned track = 0; track < TRACK_COUNT; track++)
+        spans->open[track] = MAP_OF(struct span_stack);
     python_spans_init(&spans->python, trace->summary, write_python_span, spans);
 }
 
 void trace_spans_free(struct trace_spans *spans)
 {
-    struct label_stack *stack;
+    struct span_stack *stack;
 
-    map_for_each (stack, &spans->labels) {
-        array_for_each (label, &stack->labels)
-            free(label->name);
-        array_free(&stack->labels);
+    for (unsigned track = 0; track < TRACK_COUNT; track++) {
+        map_for_each (stack, &spans->open[track]) {
+            array_for_each (span, &stack->spans)
+                free(span->name);
+            array_free(&stack->spans);
+        }
+        map_clear(&spans->open[track]);
     }
-    map_clear(&spans->labels);
     python_spans_free(&spans->python);
 }
 
-static int write_label(const struct trace *trace, const struct process *process, uint32_t tid,
-                       const struct open_label *label, uint64_t end)
+static int write_span(const struct trace *trace, const struct process *process,
+                      const struct span_stack *stack, const struct open_span *span, uint64_t end)
 {
-    if (!steps_chosen_since(&process->steps, label->start))
+    static const char *const categories[TRACK_COUNT] = {
+        [OPERATOR_ATEN] = "aten",
+        [OPERATOR_ACLNN] = "aclnn",
+        [OPERATOR_ATB] = "atb",
+        [LABEL_TRACK] = "record_function",
+    };
+    const char *category = categories[stack->track];
+    bool is_label = stack->track == LABEL_TRACK;
+
+    if (is_label && !steps_chosen_since(&process->steps, span->start))
         return 0;
     array_for_each (file, &trace->files) {
-        if (!trace_is_audience(trace, file, process, HOST_AND_DEVICES))
+        if (!trace_is_audience(trace, file, process,
+                               is_label ? HOST_AND_DEVICES : DEVICES_OF_PROCESS))
             continue;
-        trace_begin_named_event(file, 'X', label->name, process->pid, tid);
-        trace_write_span(file->out, label->start, end);
-        putc('}', file->out);
+        trace_begin_named_event(file, 'X', span->name ?: category, process->pid, stack->tid);
+        trace_write_span(file->out, span->start, end);
+        fprintf(file->out, ",\"cat\":\"%s\"}", category);
         if (export_check(trace->job, file->out))
             return -1;
     }
     return 0;
 }
 
-static int end_label(const struct trace *trace, struct label_stack *stack,
-                     const struct process *process, uint64_t time)
+static int end_span(const struct trace *trace, struct span_stack *stack,
+                    const struct process *process, uint64_t time)
 {
-    struct open_label label = stack->labels.items[--stack->labels.count];
-    int result = write_label(trace, process, stack->tid, &label, time);
+    struct open_span span = stack->spans.items[--stack->spans.count];
+    int result = write_span(trace, process, stack, &span, time);
 
-    free(label.name);
+    free(span.name);
     return result;
 }
 
-static int end_all_labels(const struct trace *trace, struct label_stack *stack,
-                          const struct process *process, uint64_t time)
+/* Ends what a process has open on the first `tracks`. */
+static int end_all(const struct trace_spans *spans, unsigned tracks, const struct process *process,
+                   uint64_t time)
 {
-    while (stack->labels.count)
-        if (end_label(trace, stack, process, time))
-            return -1;
+    struct span_stack *stack;
+
+    for (unsigned track = 0; track < tracks; track++)
+        map_for_each (stack, &spans->open[track])
+            while (stack->process == process->id && stack->spans.count)
+                if (end_span(spans->trace, stack, process, time))
+                    return -1;
     return 0;
 }
 
-static int on_label_start(struct trace_spans *spans, const struct event *event)
+static int on_start(struct trace_spans *spans, unsigned track, const struct record *record,
+                    const char *name)
 {
-    const struct record *record = event->record;
-    struct label_stack *stack = map_ensure(&spans->labels, pack_pair(record->process, record->tid));
+    struct span_stack *stack =
+        map_ensure(&spans->open[track], pack_pair(record->process, record->tid));
 
-    if (!stack || array_push(&stack->labels, (struct open_label){.start = record->time}) ||
-        keep_text(&array_last(&stack->labels)->name, record->mark.message ?: UNNAMED))
+    if (!stack || array_push(&stack->spans, (struct open_span){.start = record->time}))
         return -1;
     stack->process = record->process;
     stack->tid = record->tid;
-    /* Where no end will come, it gets no length, or else they would nest for ever. */
-    if (!event->process->steps.plan->has_torch_ends)
-        return end_label(spans->trace, stack, event->process, record->time);
-    return 0;
+    stack->track = track;
+    return keep_text(&array_last(&stack->spans)->name, name);
 }
 
-static int on_label_end(const struct trace_spans *spans, const struct event *event)
+static int on_end(const struct trace_spans *spans, unsigned track, const struct event *event)
 {
     const struct record *record = event->record;
-    struct label_stack *stack = map_find(&spans->labels, pack_pair(record->process, record->tid));
+    struct span_stack *stack =
+        map_find(&spans->open[track], pack_pair(record->process, record->tid));
 
-    if (!stack || !stack->labels.count)
+    if (!stack || !stack->spans.count)
         return 0;
-    return end_label(spans->trace, stack, event->process, record->time);
+    return end_span(spans->trace, stack, event->process, record->time);
 }
 
-static int on_process_end(const struct trace_spans *spans, const struct event *event)
+static int on_label(struct trace_spans *spans, const struct event *event)
 {
-    struct label_stack *stack;
+    const struct record *record = event->record;
 
-    map_for_each (stack, &spans->labels)
-        if (stack->process == event->process->id &&
-            end_all_labels(spans->trace, stack, event->process, event->record->time))
+    if (record->kind == RECORD_RANGE_START) {
+        if (on_start(spans, LABEL_TRACK, record, record->mark.message))
             return -1;
-    return 0;
+        /* Where no end will come, it gets no length, or else they would nest for ever. */
+        if (event->process->steps.plan->has_torch_ends)
+            return 0;
+    }
+    return on_end(spans, LABEL_TRACK, event);
 }
 
 int trace_spans_push(struct trace_spans *spans, const struct event *event)
@@ -122,22 +147,32 @@ int trace_spans_push(struct trace_spans *spans, const struct event *event)
     const struct record *record = event->record;
 
     if (is_torch_range(record))
-        return record->kind == RECORD_RANGE_START ? on_label_start(spans, event)
-                                                  : on_label_end(spans, event);
-    if (record->kind == RECORD_PROCESS_END && on_process_end(spans, event))
+        return on_label(spans, event);
+    if (record->kind == RECORD_OPERATOR_START)
+        return on_start(spans, record->op.source, record,
+                        dictionary_name(&spans->trace->summary->dictionary, record->op.name));
+    if (record->kind == RECORD_OPERATOR_END)
+        return on_end(spans, record->op.source, event);
+    if (record->kind == RECORD_PROCESS_END &&
+        end_all(spans, TRACK_COUNT, event->process, record->time))
         return -1;
     return python_spans_push(&spans->python, event);
+}
+
+/* Under --steps, an operator's end is not shown once its step is over. */
+int trace_spans_end_step(struct trace_spans *spans, const struct process *process, uint64_t time)
+{
+    if (!spans->trace->summary->options.filter.steps.spans.count)
+        return 0;
+    return end_all(spans, LABEL_TRACK, process, time);
 }
 
 int trace_spans_finish(struct trace_spans *spans)
 {
     const struct summary *summary = spans->trace->summary;
-    struct label_stack *stack;
 
-    map_for_each (stack, &spans->labels)
-        if (stack->labels.count &&
-            end_all_labels(spans->trace, stack, ledger_process(summary->ledger, stack->process),
-                           summary->duration_ns))
+    array_for_each (process, &summary->processes)
+        if (!(*process)->ended && end_all(spans, TRACK_COUNT, *process, end_time(summary)))
             return -1;
     return python_spans_finish(&spans->python);
 }

@@ -1,11 +1,14 @@
 /* Live and peak memory by process, device and layer. */
+#include "capture/facts.h"
 #include "output/largest.h"
 #include "output/terminal_views.h"
 
 #define MAX_BOOKS 8
-#define ROW "  %-8s %-7s %-9s %10s %8s %10s %11s  %s%s"
+#define ROW "  %-8s %-7s %-*s %10s %8s %10s %11s  %s%s"
+#define POOL_ROW "  %-8s %-7s %-*s %10s %10s %10s %10s %13s"
+#define MIN_LAYER_WIDTH 9
 
-static void write_row(struct screen *screen, const struct book *book)
+static void write_row(struct screen *screen, const struct book *book, int layer_width)
 {
     const struct process *process = book->process;
     char pid[16], rank[24] = "";
@@ -13,7 +16,7 @@ static void write_row(struct screen *screen, const struct book *book)
     snprintf(pid, sizeof(pid), "%u", process->pid);
     if (process->rank >= 0)
         snprintf(rank, sizeof(rank), "rank %d: ", process->rank);
-    screen_line(screen, STYLE_PLAIN, ROW, pid, label_device(book->device).text,
+    screen_line(screen, STYLE_PLAIN, ROW, pid, label_device(book->device).text, layer_width,
                 layer_name(book->layer), label_bytes(book->live_bytes).text,
                 label_count(book->live_blocks).text, label_bytes(book->peak_bytes).text,
                 label_count(book->allocations).text, rank, process->command ?: "?");
@@ -30,22 +33,121 @@ static void write_failures(struct screen *screen, const struct summary *summary)
                     label_count(failed).text, plural(failed));
 }
 
+static struct label bytes_if(bool known, uint64_t bytes)
+{
+    return known ? label_bytes(bytes) : (struct label){"-"};
+}
+
+static void write_pools(struct screen *screen, const struct largest *books, int layer_width)
+{
+    bool has_title = false;
+
+    for (size_t i = 0; i < books->count; i++) {
+        const struct book *book = books->chosen[i].item;
+        const struct pool *pool = &book->pool;
+        char pid[16];
+
+        if (!pool->has_reserved)
+            continue;
+        if (!has_title) {
+            screen_section(screen, "Pools, whose memory is also in the hal books");
+            screen_line(screen, STYLE_DIM, POOL_ROW, "PID", "DEVICE", layer_width, "LAYER",
+                        "RESERVED", "IN USE", "AWAITING", "CACHED", "BEFORE ATTACH");
+        }
+        has_title = true;
+        snprintf(pid, sizeof(pid), "%u", book->process->pid);
+        screen_line(screen, STYLE_PLAIN, POOL_ROW, pid, label_device(book->device).text,
+                    layer_width, layer_name(book->layer), label_bytes(pool->reserved_bytes).text,
+                    label_bytes(pool->allocated_bytes).text, label_bytes(pool->awaiting_bytes).text,
+                    label_bytes(pool_cached_bytes(pool)).text,
+                    bytes_if(pool->has_totals, pool->bytes_before_attach).text);
+    }
+}
+
+static const char *route_of(const struct summary *summary, size_t index)
+{
+    return dictionary_fact(&summary->dictionary, summary->processes.items[index]->id,
+                           FACT_POOL_ROUTE);
+}
+
+/* Ranks mostly share a route, so each is named once. */
+static void write_routes(struct screen *screen, const struct summary *summary)
+{
+    const char *named[MAX_BOOKS];
+    size_t count = 0;
+
+    for (size_t i = 0; i < summary->processes.count && count < COUNT_OF(named); i++) {
+        const char *route = route_of(summary, i);
+        size_t others = 0;
+
+        for (size_t j = 0; route && j < count; j++)
+            if (!strcmp(named[j], route))
+                route = NULL;
+        if (!route)
+            continue;
+        named[count++] = route;
+        for (size_t j = i + 1; j < summary->processes.count; j++)
+            others += route_of(summary, j) && !strcmp(route_of(summary, j), route);
+        screen_wrapped(screen, STYLE_DIM, "  Route to torch_npu's pool in pid %u%s%s%s: %s",
+                       summary->processes.items[i]->pid, others ? " and " : "",
+                       others ? label_count(others).text : "", others ? " more" : "", route);
+    }
+}
+
+static void write_disagreements(struct screen *screen, const struct summary *summary)
+{
+    const struct book *first = NULL;
+    uint64_t count = 0;
+
+    array_for_each (book, &summary->books) {
+        count += (*book)->pool.disagreements;
+        if (count && !first)
+            first = *book;
+    }
+    if (first)
+        screen_wrapped(screen, STYLE_WARNING,
+                       "  A pool's own totals disagreed with its book %s time%s (pid %u, %s): "
+                       "blocks were missed, so its sites can be wrong.",
+                       label_count(count).text, plural(count), first->process->pid,
+                       layer_name(first->layer));
+}
+
+static void write_title(struct screen *screen, const struct filter *filter)
+{
+    char title[128] = "Memory at the end of the recording, or when the process ended";
+
+    if (filter->to.text)
+        snprintf(title, sizeof(title), "Memory allocated from %s to %s, as it stood then",
+                 filter->from.text ? label_duration(filter->from.time).text : "the start",
+                 label_duration(filter->to.time).text);
+    else if (filter->from.text)
+        snprintf(title, sizeof(title), "Memory allocated from %s on, as it stood at the end",
+                 label_duration(filter->from.time).text);
+    screen_section(screen, title);
+}
+
 void view_books(struct screen *screen, const struct summary *summary)
 {
     struct largest books = {.limit = MAX_BOOKS};
+    int layer_width = MIN_LAYER_WIDTH;
 
     if (!summary->books.count)
         return;
-    array_for_each (book, &summary->books)
-        largest_offer(&books, *book, (*book)->peak_bytes);
-    screen_section(screen, "Memory at the end of the recording, or when the process ended");
-    screen_line(screen, STYLE_DIM, ROW, "PID", "DEVICE", "LAYER", "LIVE", "BLOCKS", "PEAK",
-                "ALLOCATIONS", "", "COMMAND");
+    array_for_each (book, &summary->books) {
+        largest_offer(&books, *book, MAX((*book)->peak_bytes, (*book)->pool.peak_reserved_bytes));
+        layer_width = MAX(layer_width, (int)strlen(layer_name((*book)->layer)));
+    }
+    write_title(screen, &summary->options.filter);
+    screen_line(screen, STYLE_DIM, ROW, "PID", "DEVICE", layer_width, "LAYER", "LIVE", "BLOCKS",
+                "PEAK", "ALLOCATIONS", "", "COMMAND");
     for (size_t i = 0; i < books.count; i++)
-        write_row(screen, books.chosen[i].item);
+        write_row(screen, books.chosen[i].item, layer_width);
     if (books.left_out)
         screen_line(screen, STYLE_DIM,
                     "  ... and %s more with lower peaks: see --json, or narrow with --pid",
                     label_count(books.left_out).text);
     write_failures(screen, summary);
+    write_pools(screen, &books, layer_width);
+    write_routes(screen, summary);
+    write_disagreements(screen, summary);
 }
