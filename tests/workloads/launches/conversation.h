@@ -60,7 +60,7 @@ inline int converse(std::initializer_list<Command> commands)
                standin_launch_count(), notes.c_str());
         fflush(stdout);
         notes.clear();
-        if (scanf("%63s", line) != 1)
+        if (scanf("%63s", line) != 1 || !strcmp(line, "exit"))
             return EXIT_SUCCESS;
         const Command *command = commands.begin();
         while (command != commands.end() && strcmp(command->name, line) != 0)
