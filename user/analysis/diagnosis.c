@@ -1,16 +1,20 @@
 #include "analysis/diagnosis.h"
 
 #include "analysis/host_findings.h"
+#include "analysis/ranks.h"
+#include "analysis/scope.h"
+#include "analysis/site_trace.h"
+#include "analysis/suspects.h"
 
 const struct watcher *const watchers[] = {
+    &site_tracer,
     &rss_watcher,
     NULL,
 };
 
 /* Each runs once every site has its verdict. */
 static int (*const finders[])(struct summary *summary, finding_list *findings) = {
-    host_findings,
-    NULL,
+    leak_findings, unreachable_findings, rank_findings, late_release_findings, host_findings, NULL,
 };
 
 static int compare_findings(const void *left, const void *right)
@@ -21,11 +25,29 @@ static int compare_findings(const void *left, const void *right)
            COMPARE(b->weight, a->weight) ?: strcmp(a->text, b->text);
 }
 
+/* Accepting a site does not excuse running out of memory there. */
+static bool is_suppressed(const struct summary *summary, const struct finding *finding)
+{
+    array_for_each (site, &finding->sites) {
+        const struct listed_site *listed = summary_listed(summary, *site);
+
+        if (!listed || !listed->judgement.suppressed)
+            return false;
+    }
+    return finding->sites.count && finding->kind != FINDING_OOM &&
+           finding->kind != FINDING_HOST_OOM_KILL;
+}
+
 int diagnose(struct summary *summary)
 {
+    if (verdicts_give(summary) || suppressions_apply(summary))
+        return -1;
     for (size_t i = 0; finders[i]; i++)
         if (finders[i](summary, &summary->findings))
             return -1;
+    array_for_each (finding, &summary->findings)
+        finding->suppressed = is_suppressed(summary, finding);
     array_sort(&summary->findings, compare_findings);
-    return 0;
+    scope_describe(summary);
+    return gates_judge(summary);
 }

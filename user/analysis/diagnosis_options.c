@@ -2,5 +2,6 @@
 
 void diagnosis_options_free(struct diagnosis_options *options)
 {
-    (void)options;
+    array_free(&options->peak_limits);
+    suppressions_free(&options->suppressions);
 }

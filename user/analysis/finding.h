@@ -27,7 +27,8 @@ struct finding {
     char *text;                       /* one sentence */
     ARRAY(char *) evidence;           /* a sentence each */
     char *advice;                     /* what to try */
-    bool suppressed;
+    uint32_t freeing_stack;           /* of a late release, or 0 */
+    bool suppressed;                  /* diagnose() sets it */
 };
 
 typedef ARRAY(struct finding) finding_list;

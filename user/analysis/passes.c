@@ -111,7 +111,7 @@ static int on_first_pass(void *context, const struct record *record)
     if (mark_search_push(pass->marks, record))
         return -1;
     pass->summary->duration_ns = record->time;
-    return keep_record(pass->summary, record) ?: step_survey_push(pass->survey, record);
+    return keep_record(pass->summary, record) ?: activities_push(&pass->summary->activities, record) ?: step_survey_push(pass->survey, record);
 }
 
 static int read_again(const struct summary *summary, struct sink sink, struct progress *progress)

@@ -58,6 +58,16 @@ struct place_text stack_line(const struct summary *summary, uint32_t stack, enum
     return line;
 }
 
+bool site_has_code(const struct summary *summary, const struct site *site)
+{
+    const struct stack *stack = dictionary_stack(&summary->dictionary, site->stack);
+
+    if (stack->depth != 1 || !dictionary_fact(&summary->dictionary, 0, FACT_ORIGIN))
+        return stack->depth;
+    const struct frame *frame = dictionary_frame(&summary->dictionary, stack->frames[0]);
+    return frame->python || frame->module;
+}
+
 struct place_text site_line(const struct summary *summary, const struct site *site)
 {
     struct place_text line;

@@ -14,5 +14,7 @@ struct place_text place_describe(const struct place *place);
 struct place_text stack_line(const struct summary *summary, uint32_t stack, enum layer layer);
 /* The same for a site. Without a stack, a phrase that can be the subject of a sentence. */
 struct place_text site_line(const struct summary *summary, const struct site *site);
+/* False without a stack, and for the made-up one by which an import tells sizes apart. */
+bool site_has_code(const struct summary *summary, const struct site *site);
 /* Why a site has no stack. */
 struct place_text site_without_stack(const struct summary *summary, const struct site *site);

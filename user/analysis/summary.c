@@ -213,6 +213,9 @@ void summary_free(struct summary *summary)
     array_free(&summary->gaps);
     array_free(&summary->failed_frees.sorted);
     findings_free(&summary->findings);
+    array_free(&summary->gates);
+    array_free(&summary->unused_rules);
+    array_free(&summary->activities);
     watch_free(&summary->watch);
     map_clear(&summary->site_indexes);
     dictionary_free(&summary->dictionary);

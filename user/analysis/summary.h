@@ -3,6 +3,7 @@
 
 #include "analysis/diagnosis_options.h"
 #include "analysis/finding.h"
+#include "analysis/gates.h"
 #include "analysis/verdict.h"
 #include "analysis/watcher.h"
 #include "capture/dictionary.h"
@@ -57,6 +58,10 @@ struct summary {
     ARRAY(char *) notices;
 
     finding_list findings; /* worst first, and suppressed ones last */
+    char scope[512];       /* a sentence on what the verdicts cover */
+    ARRAY(struct gate) gates;
+    ARRAY(const char *) unused_rules; /* of --suppress */
+    activity_list activities;
     struct watch watch;
     struct map site_indexes; /* in `sites`, by the site's address */
 

@@ -56,11 +56,27 @@ static int on_block_left(void *context, const struct block *block, uint64_t addr
     return 0;
 }
 
+static int on_process_ending(void *context, const struct process *process, uint64_t time)
+{
+    const struct watch *watch = context;
+
+    for (size_t i = 0; i < watch->states.count; i++)
+        if (watchers[i]->observer.process_ending &&
+            watchers[i]->observer.process_ending(watch->states.items[i], process, time))
+            return -1;
+    return 0;
+}
+
 struct observer watch_observer(const struct watch *watch)
 {
+    bool wants_blocks = false; /* sorting them is costly */
+
+    for (size_t i = 0; watchers[i]; i++)
+        wants_blocks |= watchers[i]->observer.block_left != NULL;
     return (struct observer){.event = on_event,
                              .step_ended = on_step_ended,
-                             .block_left = on_block_left,
+                             .block_left = wants_blocks ? on_block_left : NULL,
+                             .process_ending = on_process_ending,
                              .context = (void *)watch};
 }
 

@@ -10,8 +10,10 @@ int run_report(const struct options *options)
     if (inputs_open(&inputs, options, options->inputs.items, options->inputs.count))
         return console_status(-1);
     struct summary *summary = results_read(&inputs.capture, &inputs.options);
-    int status = summary ? results_print(stdout, summary, &inputs.options) : -1;
+    int status = console_status(summary ? results_print(stdout, summary, &inputs.options) : -1);
+    if (status == EXIT_FINE)
+        status = results_judge(summary);
     summary_free(summary);
     inputs_close(&inputs);
-    return console_status(status);
+    return status;
 }

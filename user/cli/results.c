@@ -27,6 +27,24 @@ void results_warn_of_steps(const struct summary *summary)
         console_say("msleaks-bpf: %s", summary->step_warning);
 }
 
+int results_judge(const struct summary *summary)
+{
+    static const char *const outcomes[] = {[GATE_PASSED] = "passed",
+                                           [GATE_UNJUDGED] = "could not be judged",
+                                           [GATE_TRIPPED] = "tripped"};
+    static const int statuses[] = {
+        [GATE_PASSED] = EXIT_FINE, [GATE_UNJUDGED] = EXIT_FAILED, [GATE_TRIPPED] = EXIT_GATE};
+    enum gate_result worst = GATE_PASSED;
+
+    array_for_each (rule, &summary->unused_rules)
+        console_say("msleaks-bpf: this rule of --suppress matches no site: %s", *rule);
+    array_for_each (gate, &summary->gates) {
+        console_say("Gate %s %s: %s.", gate_name(gate->kind), outcomes[gate->result], gate->why);
+        worst = MAX(worst, gate->result);
+    }
+    return statuses[worst];
+}
+
 int results_print(FILE *out, const struct summary *summary, const struct options *options)
 {
     const char *no_colour = getenv("NO_COLOR");

@@ -6,6 +6,8 @@
 
 struct summary *results_read(const struct capture_file *capture, const struct options *options);
 int results_print(FILE *out, const struct summary *summary, const struct options *options);
+/* Says on stderr how each gate fared, and gives the exit status. */
+int results_judge(const struct summary *summary);
 /* Says on stderr if --step-on or --steps matched nothing. */
 void results_warn_of_steps(const struct summary *summary);
 /* `formats` has a bit for each row of export_formats. */

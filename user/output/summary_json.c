@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "output/book_json.h"
+#include "output/json_diagnosis.h"
 #include "output/json_parts.h"
 
 #include <inttypes.h>
@@ -49,9 +50,7 @@ static cJSON *site_item(struct json *json, const struct listed_site *listed)
 
     json_add_site_id(json, item, listed->id);
     json_add_book_key(json, item, site->book);
-    json_add_null(json, item, "verdict");
-    json_add_null(json, item, "bytes_per_step");
-    json_add_null(json, item, "bytes_per_hour");
+    json_add_judgement(json, item, listed);
     json_add_integer(json, item, "allocations", site->allocations);
     json_add_integer(json, item, "failed", site->failed);
     json_add_integer(json, item, "live_blocks", site->live_blocks);
@@ -93,7 +92,7 @@ static void write_totals(FILE *out, const struct summary *summary)
     fprintf(out, " \"lost\": {\"events\": %" PRIu64 ", \"stacks\": %" PRIu64 "},\n",
             summary->totals.lost_events, summary->totals.lost_stacks);
     fprintf(out, " \"unreadable_messages\": %" PRIu64 ",\n", summary->totals.unreadable_messages);
-    fputs(" \"findings\": null,\n \"gates\": [],\n \"ooms\": null,\n \"api\": []", out);
+    fputs(" \"ooms\": null,\n \"api\": []", out);
 }
 
 static void write_blind_spots(struct json *json)
@@ -141,6 +140,7 @@ int summary_json_write(FILE *out, const struct summary *summary)
     write_totals(out, summary);
     json_write_steps(&json);
     json_write_time_range(&json);
+    json_write_diagnosis(&json);
     write_blind_spots(&json);
     write_accounts(&json);
     fputs("\n}\n", out);

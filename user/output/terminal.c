@@ -85,7 +85,11 @@ int terminal_report(FILE *out, const struct summary *summary,
     if (options->by_step) {
         view_step_details(&screen, summary);
     } else {
+        view_findings(&screen, summary, options->top_sites ?: DEFAULT_TOP_SITES,
+                      options->full_stacks);
         view_books(&screen, summary);
+        view_device_memory(&screen, summary);
+        view_ranks(&screen, summary);
         view_sites(&screen, summary, options->top_sites ?: DEFAULT_TOP_SITES, options->full_stacks);
         view_steps(&screen, summary);
     }

@@ -4,6 +4,11 @@
 #include "output/screen.h"
 #include "output/terminal.h"
 
+void view_findings(struct screen *screen, const struct summary *summary, unsigned top,
+                   bool full_stacks);
+/* The driver's figure for the fullest device, against the trace's. */
+void view_device_memory(struct screen *screen, const struct summary *summary);
+void view_ranks(struct screen *screen, const struct summary *summary);
 void view_books(struct screen *screen, const struct summary *summary);
 void view_sites(struct screen *screen, const struct summary *summary, unsigned top_sites,
                 bool full_stacks);

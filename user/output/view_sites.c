@@ -25,7 +25,8 @@ static void describe_amount(char *amount, size_t size, const struct site_group *
                  plural(group->allocations));
 }
 
-static void write_figures(struct screen *screen, size_t number, const struct site_group *group)
+static void write_figures(struct screen *screen, const struct summary *summary, size_t number,
+                          const struct site_group *group)
 {
     const struct book *book = group->largest->book;
     size_t stacks = group->held_bytes ? group->holders : group->stacks;
@@ -37,9 +38,9 @@ static void write_figures(struct screen *screen, size_t number, const struct sit
         snprintf(extra, sizeof(extra), ", %s", owner);
     else if (stacks > 1)
         snprintf(extra, sizeof(extra), ", %s stacks", label_count(stacks).text);
-    screen_line(screen, STYLE_PLAIN, "%3zu. %s  (pid %u, %s, %s%s)", number, amount,
-                book->process->pid, label_device(book->device).text, layer_name(book->layer),
-                extra);
+    screen_line(screen, STYLE_PLAIN, "%3zu. %s  (pid %u, %s, %s%s)  %s", number, amount,
+                book->process->pid, label_device(book->device).text, layer_name(book->layer), extra,
+                verdict_name(summary_listed(summary, group->largest)->judgement.verdict));
 }
 
 static void write_groups(struct screen *screen, const struct summary *summary,
@@ -57,7 +58,7 @@ static void write_groups(struct screen *screen, const struct summary *summary,
                    any_held ? "Sites that hold the most memory"
                             : "Nothing recorded is still live. Sites that held most at the peak");
     for (size_t i = 0; i < MIN(holders, top_sites); i++) {
-        write_figures(screen, i + 1, &groups->list.items[i]);
+        write_figures(screen, summary, i + 1, &groups->list.items[i]);
         write_site_stack(screen, summary, groups->list.items[i].largest, full_stacks);
     }
     if (holders > top_sites)

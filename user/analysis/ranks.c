@@ -1,0 +1,232 @@
+#include "analysis/ranks.h"
+
+#include "analysis/site_line.h"
+#include "base/error.h"
+#include "base/units.h"
+#include "capture/facts.h"
+
+#include <stdio.h>
+
+/* An odd peak is above the median by all of these. */
+#define ODD_SHARE 10 /* a tenth of it */
+#define ODD_DEVIATIONS 6
+#define ODD_BYTES (1 << 20)
+
+/* What one site id does in all the ranks. */
+struct site_tally {
+    uint64_t usual_bytes; /* summed over the ranks with a usual peak */
+    size_t leaking_ranks;
+};
+
+static int order_kinds(const struct book *a, const struct book *b)
+{
+    return COMPARE(a->layer, b->layer)
+               ?: COMPARE(a->device == DEVICE_HOST, b->device == DEVICE_HOST);
+}
+
+static int compare_ranks(const void *left, const void *right)
+{
+    const struct book *a = ((const struct rank *)left)->book;
+    const struct book *b = ((const struct rank *)right)->book;
+
+    return order_kinds(a, b) ?: COMPARE(a->process->rank, b->process->rank) ?:
+           COMPARE(b->peak_bytes, a->peak_bytes) ?: COMPARE(a->process->id, b->process->id) ?:
+           COMPARE(a->device, b->device);
+}
+
+static int list_ranks(const struct summary *summary, rank_list *ranks)
+{
+    size_t kept = 0;
+
+    array_for_each (book, &summary->books) {
+        const struct process *process = (*book)->process;
+        const char *host = dictionary_fact(&summary->dictionary, process->id, FACT_HOST);
+
+        if (process->rank >= 0 && (*book)->allocations &&
+            array_push(ranks, (struct rank){*book, host ?: summary->start.host}))
+            return -1;
+    }
+    array_sort(ranks, compare_ranks);
+    array_for_each (rank, ranks) {
+        const struct book *last = kept ? ranks->items[kept - 1].book : NULL;
+
+        if (!last || order_kinds(last, rank->book) ||
+            last->process->rank != rank->book->process->rank)
+            ranks->items[kept++] = *rank;
+    }
+    ranks->count = kept;
+    return 0;
+}
+
+static int compare_numbers(const void *left, const void *right)
+{
+    return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
+}
+
+static uint64_t median_of(uint64_t *values, size_t count)
+{
+    qsort(values, count, sizeof(*values), compare_numbers);
+    return values[(count - 1) / 2];
+}
+
+/* Pipeline stages differ by design, so the usual spread counts too. Two ranks have no majority. */
+static int mark_odd_peaks(struct rank *ranks, size_t count)
+{
+    uint64_t *values = calloc(count, sizeof(*values));
+
+    if (!values)
+        return fail_no_memory();
+    for (size_t i = 0; i < count; i++)
+        values[i] = ranks[i].book->peak_bytes;
+    uint64_t median = median_of(values, count);
+    for (size_t i = 0; i < count; i++)
+        values[i] = MAX(values[i], median) - MIN(values[i], median);
+    uint64_t margin =
+        MAX(MAX(median / ODD_SHARE, ODD_BYTES), ODD_DEVIATIONS * median_of(values, count));
+    size_t odd = 0;
+    free(values);
+    for (size_t i = 0; i < count; i++)
+        odd += ranks[i].book->peak_bytes > median + margin;
+    for (size_t i = 0; i < count; i++) {
+        ranks[i].median_peak = median;
+        ranks[i].peers = count;
+        ranks[i].has_odd_peak = ranks[i].book->peak_bytes > median + margin && odd * 3 <= count;
+    }
+    return 0;
+}
+
+static int tally_sites(const struct summary *summary, struct rank *rank, struct map *tallies)
+{
+    array_for_each (site, &rank->book->sites) {
+        const struct listed_site *listed = summary_listed(summary, *site);
+        struct site_tally *tally = listed ? map_ensure(tallies, listed->id) : NULL;
+
+        if (!listed)
+            continue;
+        if (!tally)
+            return -1;
+        tally->usual_bytes += rank->has_odd_peak ? 0 : (*site)->bytes_at_peak;
+        rank->has_growth_per_step |= !listed->judgement.timeline->by_time;
+        rank->is_judged |= !listed->judgement.timeline->too_short;
+        rank->has_growth_per_hour |= listed->judgement.has_bytes_per_hour;
+        if (listed->judgement.verdict != VERDICT_LEAK)
+            continue;
+        tally->leaking_ranks++;
+        rank->bytes_per_step += listed->judgement.bytes_per_step;
+        rank->bytes_per_hour += listed->judgement.bytes_per_hour;
+    }
+    return 0;
+}
+
+/* The site with the most bytes beyond what it has elsewhere, or else a leak that few ranks have. */
+static void find_odd_site(const struct summary *summary, struct rank *rank,
+                          const struct map *tallies, size_t usual_ranks, size_t judged_ranks)
+{
+    uint64_t most = 0;
+
+    array_for_each (site, &rank->book->sites) {
+        const struct listed_site *listed = summary_listed(summary, *site);
+        const struct site_tally *tally = listed ? map_find(tallies, listed->id) : NULL;
+
+        if (!tally)
+            continue;
+        uint64_t usual = tally->usual_bytes / MAX(usual_ranks, 1), excess = 0;
+        bool is_rare_leak = listed->judgement.verdict == VERDICT_LEAK &&
+                            tally->leaking_ranks * 2 <= judged_ranks &&
+                            (tally->leaking_ranks == 1 || tally->leaking_ranks * 3 <= judged_ranks);
+        if (rank->has_odd_peak)
+            excess = (*site)->bytes_at_peak - MIN(usual, (*site)->bytes_at_peak);
+        else if (is_rare_leak)
+            excess = listed->judgement.growth.bytes_after;
+        if (excess <= most)
+            continue;
+        most = excess;
+        rank->site = listed;
+        rank->usual_site_bytes = usual;
+        rank->has_odd_leak = is_rare_leak;
+        rank->leaking_peers = tally->leaking_ranks;
+    }
+}
+
+static int compare_peers(const struct summary *summary, struct rank *ranks, size_t count)
+{
+    struct map tallies = MAP_OF(struct site_tally);
+    int result = mark_odd_peaks(ranks, count);
+    size_t usual = 0, judged = 0;
+
+    for (size_t i = 0; i < count && !result; i++) {
+        result = tally_sites(summary, &ranks[i], &tallies);
+        usual += !ranks[i].has_odd_peak;
+        judged += ranks[i].is_judged;
+    }
+    for (size_t i = 0; i < count && !result; i++)
+        find_odd_site(summary, &ranks[i], &tallies, usual, judged);
+    map_clear(&tallies);
+    return result;
+}
+
+int ranks_of(const struct summary *summary, rank_list *ranks)
+{
+    *ranks = (rank_list){0};
+    if (list_ranks(summary, ranks))
+        return -1;
+    for (size_t first = 0, end = 0; first < ranks->count; first = end) {
+        while (end < ranks->count && !order_kinds(ranks->items[first].book, ranks->items[end].book))
+            end++;
+        if (compare_peers(summary, &ranks->items[first], end - first))
+            return -1;
+    }
+    return 0;
+}
+
+static int add_evidence(const struct summary *summary, const struct rank *rank,
+                        struct finding *finding)
+{
+    const struct site *site = rank->site->site;
+
+    if (finding_add_evidence(finding, "%s held %s at its peak, against %s in the usual rank.",
+                             site_line(summary, site).text, label_bytes(site->bytes_at_peak).text,
+                             label_bytes(rank->usual_site_bytes).text))
+        return -1;
+    if (rank->host && finding_add_evidence(finding, "It ran on %s.", rank->host))
+        return -1;
+    return finding_advise(finding, "Look for work that only this rank does, such as logging, "
+                                   "gathering or saving, or for an uneven shard. --view ranks "
+                                   "shows them all.");
+}
+
+static int add_finding(const struct summary *summary, const struct rank *rank,
+                       finding_list *findings)
+{
+    const struct book *book = rank->book;
+    struct place_text line = site_line(summary, rank->site->site);
+    uint64_t excess = book->peak_bytes - MIN(rank->median_peak, book->peak_bytes);
+    struct finding *finding =
+        rank->has_odd_peak
+            ? finding_add(findings, FINDING_ODD_RANK,
+                          "rank %d peaks %s above the median of %zu ranks, most of all at %s",
+                          book->process->rank, label_bytes(excess).text, rank->peers, line.text)
+            : finding_add(findings, FINDING_ODD_RANK,
+                          "rank %d leaks at %s, where %zu of %zu ranks do not", book->process->rank,
+                          line.text, rank->peers - rank->leaking_peers, rank->peers);
+
+    if (!finding || array_push(&finding->sites, rank->site->site))
+        return -1;
+    finding->book = book;
+    finding->process = book->process;
+    finding->weight = excess;
+    return add_evidence(summary, rank, finding);
+}
+
+int rank_findings(struct summary *summary, finding_list *findings)
+{
+    rank_list ranks;
+    int result = ranks_of(summary, &ranks);
+
+    /* A pool's own book says more than its segments do. */
+    array_for_each (rank, &ranks)
+        if (!result && rank->site && rank->site->judgement.verdict != VERDICT_CACHE)
+            result = add_finding(summary, rank, findings);
+    array_free(&ranks);
+    return result;
+}

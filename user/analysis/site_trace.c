@@ -1,0 +1,226 @@
+#include "analysis/site_trace.h"
+
+#include "analysis/summary.h"
+#include "base/error.h"
+#include "capture/facts.h"
+
+#define BUILD_UP_RISES 2
+
+struct tracer {
+    const struct summary *summary;
+    bool has_times, traces_books;
+    struct timeline *timelines; /* by process */
+    struct map traces;          /* pointers, by the address of a site or book */
+};
+
+static void *start(const struct summary *summary)
+{
+    struct tracer *tracer = malloc(sizeof(*tracer));
+    struct timeline *timelines = calloc(summary->activities.count + 1, sizeof(*timelines));
+
+    if (!tracer || !timelines) {
+        free(tracer);
+        free(timelines);
+        fail_no_memory();
+        return NULL;
+    }
+    *tracer = (struct tracer){
+        .summary = summary,
+        .has_times = !dictionary_fact(&summary->dictionary, 0, FACT_NO_TIMES),
+        .traces_books = dictionary_fact(&summary->dictionary, 0, FACT_ORIGIN),
+        .timelines = timelines,
+        .traces = MAP_OF(struct site_trace *),
+    };
+    return tracer;
+}
+
+static void release(void *state)
+{
+    struct tracer *tracer = state;
+    struct site_trace **trace;
+
+    map_for_each (trace, &tracer->traces) {
+        if (*trace)
+            history_free(&(*trace)->history);
+        free(*trace);
+    }
+    map_clear(&tracer->traces);
+    free(tracer->timelines);
+    free(tracer);
+}
+
+static struct timeline *timeline_for(struct tracer *tracer, const struct process *process)
+{
+    struct timeline *timeline = &tracer->timelines[process->id - 1];
+    const struct summary *summary = tracer->summary;
+
+    if (!timeline->started)
+        timeline_start(timeline, process, &summary->activities.items[process->id - 1],
+                       &summary->options.filter, tracer->has_times);
+    return timeline;
+}
+
+static void note_change(struct site_trace *trace)
+{
+    if (trace->bytes > trace->crest_bytes) {
+        trace->crest_bytes = trace->bytes;
+        trace->crest_sample = trace->history.samples;
+    }
+    if (trace->blocks > trace->sampled_blocks) {
+        trace->rises_since_drop++;
+    } else if (trace->blocks <= trace->sampled_blocks / 2 && trace->sampled_blocks) {
+        if (trace->rises_since_drop >= BUILD_UP_RISES) {
+            trace->drops++;
+            trace->dropped_blocks += trace->sampled_blocks - trace->blocks;
+        }
+        trace->rises_since_drop = 0;
+    }
+}
+
+/* The site has not changed since its last event, so all the samples that are due are alike. */
+static int catch_up(struct site_trace *trace, const struct timeline *timeline)
+{
+    if (trace->history.samples >= timeline->samples)
+        return 0;
+    if (trace->history.samples < timeline->closing_from || !trace->history.samples)
+        note_change(trace);
+    trace->sampled_bytes = trace->bytes;
+    trace->sampled_blocks = trace->blocks;
+    return history_extend(&trace->history, timeline->samples, trace->bytes, trace->blocks);
+}
+
+static struct site_trace *trace_for(struct tracer *tracer, const void *subject,
+                                    const struct timeline *timeline)
+{
+    struct site_trace **trace = map_ensure(&tracer->traces, (uintptr_t)subject);
+
+    if (trace && !*trace)
+        *trace = calloc(1, sizeof(**trace));
+    if (!trace || !*trace) {
+        fail_no_memory();
+        return NULL;
+    }
+    return catch_up(*trace, timeline) ? NULL : *trace;
+}
+
+static struct site_trace *update(struct tracer *tracer, const struct site *site,
+                                 const struct timeline *timeline)
+{
+    if (tracer->traces_books) {
+        struct site_trace *whole = trace_for(tracer, site->book, timeline);
+
+        if (!whole)
+            return NULL;
+        whole->bytes = site->book->live_bytes;
+        whole->blocks = site->book->live_blocks;
+    }
+    struct site_trace *trace = trace_for(tracer, site, timeline);
+    if (trace) {
+        trace->bytes = site->live_bytes;
+        trace->blocks = site->live_blocks;
+    }
+    return trace;
+}
+
+/* Boyer and Moore's vote, which finds a majority without a table. */
+static void vote_for_stack(struct site_trace *trace, uint32_t stack)
+{
+    if (!trace->freeing_votes)
+        trace->freeing_stack = stack;
+    if (trace->freeing_stack == stack)
+        trace->freeing_votes++;
+    else
+        trace->freeing_votes--;
+}
+
+static void note_free(struct site_trace *trace, const struct timeline *timeline,
+                      const struct event *event)
+{
+    const struct record *call = event->record;
+    uint64_t age = timeline_age(timeline, event->block, call->time);
+    uint64_t life = call->time - event->block->time;
+
+    if (age > timeline->brief_age && timeline->samples >= timeline->closing_from) {
+        trace->old_blocks_left++;
+        return;
+    }
+    trace->frees++;
+    trace->oldest_freed = MAX(trace->oldest_freed, age);
+    /* By time, garbage can be collected many times within what counts as a brief life. */
+    if (age <= 1)
+        return;
+    trace->old_frees++;
+    trace->last_old_free = timeline->samples;
+    trace->total_age += (double)age;
+    trace->total_life_ns += (double)life;
+    trace->longest_age = MAX(trace->longest_age, age);
+    trace->longest_life_ns = MAX(trace->longest_life_ns, life);
+    if (call->memory.stack)
+        vote_for_stack(trace, call->memory.stack);
+}
+
+static int on_event(void *state, const struct event *event)
+{
+    const struct record *record = event->record;
+
+    if (!event->block || (record->kind != RECORD_ALLOC && record->kind != RECORD_FREE))
+        return 0;
+    struct timeline *timeline = timeline_for(state, event->process);
+    timeline_advance(timeline, event->process, record);
+    if (event->replaced && !update(state, event->replaced->site, timeline))
+        return -1;
+
+    struct site_trace *trace = update(state, event->block->site, timeline);
+    if (trace && record->kind == RECORD_FREE)
+        note_free(trace, timeline, event);
+    return trace ? 0 : -1;
+}
+
+static int on_step_ended(void *state, const struct process *process, const struct step *step,
+                         uint64_t time)
+{
+    timeline_end_step(timeline_for(state, process), step, time);
+    return 0;
+}
+
+static int count_if_old(void *state, const struct block *block)
+{
+    if (!block->site->book->visible || !block_is_chosen(block))
+        return 0;
+    const struct timeline *timeline = timeline_for(state, block->site->book->process);
+    struct site_trace *trace = trace_for(state, block->site, timeline);
+
+    if (!trace)
+        return -1;
+    trace->old_blocks_left += timeline_age(timeline, block, timeline->end_ns) > timeline->brief_age;
+    return 0;
+}
+
+static int on_process_ending(void *state, const struct process *process, uint64_t time)
+{
+    (void)time;
+    timeline_finish(timeline_for(state, process), process);
+    return process_walk_blocks(process, count_if_old, state);
+}
+
+const struct watcher site_tracer = {
+    start,
+    release,
+    {.event = on_event, .step_ended = on_step_ended, .process_ending = on_process_ending}};
+
+const struct timeline *timeline_of(struct summary *summary, const struct process *process)
+{
+    return timeline_for(watch_state(&summary->watch, &site_tracer), process);
+}
+
+const struct site_trace *site_trace_of(struct summary *summary, const struct site *site)
+{
+    return trace_for(watch_state(&summary->watch, &site_tracer), site,
+                     timeline_of(summary, site->book->process));
+}
+
+const struct site_trace *book_trace_of(struct summary *summary, const struct book *book)
+{
+    return trace_for(watch_state(&summary->watch, &site_tracer), book,
+                     timeline_of(summary, book->process));
+}

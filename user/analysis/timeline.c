@@ -1,0 +1,172 @@
+#include "analysis/timeline.h"
+
+#include "analysis/verdict.h"
+
+#define TIME_SAMPLES 4096
+#define BRIEF_SHARE 8   /* without steps, a brief life is an eighth of the run at most */
+#define CLOSING_SHARE 8 /* and the teardown is its last eighth */
+#define STARTUP_SHARE 5
+#define MIN_STARTUP_STEPS 2
+#define MAX_STARTUP_STEPS 10
+#define WARM_SHARE 20 /* a job is still starting until it has made a twentieth of its frees */
+
+int activities_push(activity_list *activities, const struct record *record)
+{
+    if (record->kind == RECORD_PROCESS)
+        return array_push(activities, (struct activity){.end = record->time});
+    if (!record->process || record->process > activities->count)
+        return 0;
+
+    struct activity *activity = &activities->items[record->process - 1];
+    if (activity->ended)
+        return 0;
+    if (record->kind == RECORD_ALLOC && !activity->allocations++)
+        activity->first_allocation = record->time;
+    if (record->kind == RECORD_ALLOC || record->kind == RECORD_LAUNCH) {
+        activity->last_work = record->time;
+        activity->frees_at_work = activity->frees;
+    }
+    activity->frees += record->kind == RECORD_FREE;
+    activity->ended = record->kind == RECORD_PROCESS_END;
+    activity->end = record->time;
+    return 0;
+}
+
+/* Its work shows in the trace. Otherwise silence may only mean that a pool has stopped growing. */
+static bool shows_its_work(const struct activity *activity)
+{
+    return activity->frees_at_work >= activity->allocations / 4 && activity->frees_at_work;
+}
+
+static struct step_span chosen_steps(const struct steps *steps)
+{
+    struct step_span all = {steps->choice->spans.count ? UINT32_MAX : 1,
+                            steps->choice->spans.count ? 0 : UINT32_MAX};
+
+    array_for_each (span, &steps->choice->spans)
+        all = (struct step_span){MIN(all.first, span->first), MAX(all.last, span->last)};
+    all.last = (uint32_t)MIN(all.last, steps->plan->count);
+    return all;
+}
+
+static void start_by_time(struct timeline *timeline, const struct process *process,
+                          const struct filter *filter)
+{
+    const struct activity *activity = timeline->activity;
+    const struct steps *steps = &process->steps;
+    struct step_span windows = chosen_steps(steps);
+    uint64_t period = steps->plan->period_ns;
+    uint64_t from = MAX(filter->from.time, steps->origin + (MAX(windows.first, 1) - 1) * period);
+    uint64_t start = MAX(activity->first_allocation, from), end = activity->end;
+    uint64_t work_end = MAX(activity->last_work, start);
+
+    end = MAX(start, MIN(MIN(end, filter_end_time(filter)), steps->origin + windows.last * period));
+    timeline->saw_start &= from <= activity->first_allocation;
+    /* A job that was starting when it fell silent may just have finished loading. */
+    if (shows_its_work(activity) && work_end < end &&
+        (!timeline->saw_start || end - work_end <= (end - start) / 3))
+        end = work_end;
+    timeline->start_ns = start;
+    timeline->end_ns = end;
+    timeline->tick_ns = (end - start) / TIME_SAMPLES + 1;
+    timeline->too_short =
+        timeline->has_times ? end - start < MIN_JUDGED_NS : activity->allocations < HISTORY_POINTS;
+
+    uint64_t samples = timeline_sample_at(timeline, end) + 1;
+    uint64_t work_samples = timeline_sample_at(timeline, work_end) + 1;
+    timeline->brief_age = samples / BRIEF_SHARE;
+    timeline->startup_samples = samples / STARTUP_SHARE;
+    timeline->closing_from = MIN(samples - samples / CLOSING_SHARE, work_samples);
+    if (shows_its_work(activity) && work_samples < samples)
+        timeline->idle_from = work_samples;
+}
+
+void timeline_start(struct timeline *timeline, const struct process *process,
+                    const struct activity *activity, const struct filter *filter, bool has_times)
+{
+    *timeline = (struct timeline){
+        .started = true,
+        .by_time = steps_are_windows(&process->steps),
+        .has_times = has_times,
+        .saw_start = !process->attached_late,
+        .activity = activity,
+        .brief_age = 1,
+        .closing_from = UINT64_MAX,
+        .last_step = chosen_steps(&process->steps).last,
+    };
+    if (timeline->by_time)
+        start_by_time(timeline, process, filter);
+}
+
+static void reach_step(struct timeline *timeline, uint32_t step)
+{
+    if (!timeline->first_step) {
+        timeline->first_step = step;
+        timeline->closing_from = MAX(timeline->last_step, step) - step;
+    }
+    timeline->samples = MAX(timeline->samples, step - timeline->first_step);
+}
+
+void timeline_advance(struct timeline *timeline, const struct process *process,
+                      const struct record *call)
+{
+    const struct step *open = &process->steps.open;
+
+    if (!timeline->by_time) {
+        if (open->number && open->chosen)
+            reach_step(timeline, open->number);
+        return;
+    }
+    timeline->samples = timeline_sample_at(timeline, call->time) + (call->time > timeline->end_ns);
+    if (call->kind == RECORD_FREE && ++timeline->frees == timeline->activity->frees / WARM_SHARE)
+        timeline->startup_samples = MAX(timeline->startup_samples, timeline->samples);
+}
+
+void timeline_end_step(struct timeline *timeline, const struct step *step, uint64_t time)
+{
+    reach_step(timeline, step->number);
+    if (!timeline->samples)
+        timeline->start_ns = time; /* the first step is often far slower than the rest */
+    timeline->end_ns = time;
+    timeline->samples++;
+}
+
+void timeline_finish(struct timeline *timeline, const struct process *process)
+{
+    uint64_t length = timeline->end_ns - timeline->start_ns;
+
+    if (timeline->by_time) {
+        timeline->samples = timeline_sample_at(timeline, timeline->end_ns) + 1;
+        return;
+    }
+    timeline->tick_ns = timeline->samples > 1 ? length / (timeline->samples - 1) : 0;
+    timeline->too_short = timeline->samples < MIN_JUDGED_STEPS;
+    timeline->saw_start &= timeline->first_step <= 1;
+    timeline->closing_from = MIN(timeline->closing_from, MAX(timeline->samples, 1) - 1);
+    timeline->startup_samples =
+        MIN(MAX(timeline->samples / STARTUP_SHARE, MIN_STARTUP_STEPS), MAX_STARTUP_STEPS);
+    /* Where a pool hides the real steps, loading the weights can be the only loop in sight. */
+    timeline->quiet_after_loop =
+        process->steps.plan->source == STEPS_INFERRED && !shows_its_work(timeline->activity) &&
+        timeline->last_step == process->steps.plan->count && timeline->samples &&
+        timeline->activity->end > timeline->end_ns + MAX(length, NS_PER_SECOND);
+}
+
+uint64_t timeline_age(const struct timeline *timeline, const struct block *block, uint64_t now)
+{
+    const struct steps *steps = &block->site->book->process->steps;
+
+    if (timeline->by_time)
+        return timeline_sample_at(timeline, now) - timeline_sample_at(timeline, block->time);
+    /* A block from between two steps belongs to the later one. */
+    uint64_t born = (uint64_t)block->latest_step + !block->step_row;
+    uint64_t present = (uint64_t)steps->latest + !steps->open.number;
+    return present - MIN(born, present);
+}
+
+uint64_t timeline_sample_at(const struct timeline *timeline, uint64_t time)
+{
+    uint64_t within = MIN(MAX(time, timeline->start_ns), timeline->end_ns);
+
+    return (within - timeline->start_ns) / MAX(timeline->tick_ns, 1);
+}

@@ -1,0 +1,53 @@
+/* The clock by which one process's sites are sampled: its steps, or ticks of time. */
+#pragma once
+
+#include "ledger/filter.h"
+#include "ledger/process.h"
+
+/* When a process was at work. The first pass finds it. */
+struct activity {
+    uint64_t first_allocation, last_work, end; /* work is an allocation or a kernel launch */
+    uint64_t allocations, frees;
+    uint64_t frees_at_work; /* before the last work */
+    bool ended;
+};
+
+typedef ARRAY(struct activity) activity_list; /* by process */
+
+struct timeline {
+    bool started;
+    bool by_time;        /* otherwise a sample is taken as each step ends */
+    uint64_t samples;    /* so far; in the end, in each of the process's histories */
+    uint32_t first_step; /* that of the first sample */
+    uint64_t start_ns;   /* by time, sample i is taken at start_ns + (i + 1) * tick_ns */
+    uint64_t tick_ns;    /* by steps, their mean length */
+
+    bool has_times; /* otherwise they only put the records in order */
+    bool too_short; /* to tell growth from warm-up */
+    bool saw_start; /* of the process */
+    /* The job went quiet for long after the last sample, or within the last ones. */
+    bool quiet_after_loop;
+    uint64_t idle_from;
+    uint64_t startup_samples;
+    uint64_t closing_from; /* a fall from this sample on is the teardown */
+    uint64_t brief_age;    /* in samples: a block that is older has outlived its step */
+
+    const struct activity *activity;
+    uint64_t end_ns, frees;
+    uint32_t last_step;
+};
+
+int activities_push(activity_list *activities, const struct record *record);
+
+void timeline_start(struct timeline *timeline, const struct process *process,
+                    const struct activity *activity, const struct filter *filter, bool has_times);
+/* Takes the samples that are due before a memory call. */
+void timeline_advance(struct timeline *timeline, const struct process *process,
+                      const struct record *call);
+void timeline_end_step(struct timeline *timeline, const struct step *step, uint64_t time);
+void timeline_finish(struct timeline *timeline, const struct process *process);
+
+/* How many samples, or ends of steps, the block has been live for. */
+uint64_t timeline_age(const struct timeline *timeline, const struct block *block, uint64_t now);
+/* The sample that follows a time. By steps it is an estimate. */
+uint64_t timeline_sample_at(const struct timeline *timeline, uint64_t time);
