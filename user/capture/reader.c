@@ -19,23 +19,24 @@ enum chunk_result {
     CHUNK_READ
 };
 
-struct reader {
+struct capture_reader {
     const char *path;
     int fd;
     uint64_t offset, length; /* the offset is that of the chunk being read */
-    const struct sink *sink;
+    uint64_t chunk_size;     /* with its header; 0 between chunks */
+    struct progress *progress;
     ZSTD_DCtx *decompressor;
     struct codec codec;
     uint8_t stored[CHUNK_MAX_STORED_SIZE];
     uint8_t records[CHUNK_MAX_SIZE];
 };
 
-static int fail_to_read(const struct reader *reader)
+static int fail_to_read(const struct capture_reader *reader)
 {
     return fail("cannot read %s: %m; check the file and the disk that it is on", reader->path);
 }
 
-static int fail_damaged(const struct reader *reader, const char *fault)
+static int fail_damaged(const struct capture_reader *reader, const char *fault)
 {
     if (reader->offset == sizeof(struct file_header))
         return fail("%s is damaged: its first chunk has %s; copy it again from where it was "
@@ -46,7 +47,7 @@ static int fail_damaged(const struct reader *reader, const char *fault)
                 reader->path, reader->offset, fault, reader->offset);
 }
 
-static int read_at(const struct reader *reader, void *bytes, size_t size, uint64_t offset)
+static int read_at(const struct capture_reader *reader, void *bytes, size_t size, uint64_t offset)
 {
     for (size_t done = 0; done < size;) {
         ssize_t count =
@@ -61,13 +62,13 @@ static int read_at(const struct reader *reader, void *bytes, size_t size, uint64
     return 0;
 }
 
-static int fail_without_records(const struct reader *reader)
+static int fail_without_records(const struct capture_reader *reader)
 {
     return fail("%s is cut off before its first record; copy it again, or record again",
                 reader->path);
 }
 
-static int read_file_header(struct reader *reader)
+static int read_file_header(struct capture_reader *reader)
 {
     struct file_header header = {0};
     size_t size = MIN(sizeof(header), reader->length);
@@ -91,7 +92,7 @@ static int read_file_header(struct reader *reader)
 }
 
 /* After a crash, a file system can leave zeroes where the last writes should have been. */
-static enum chunk_result accept_only_zeroes(struct reader *reader)
+static enum chunk_result accept_only_zeroes(struct capture_reader *reader)
 {
     for (uint64_t offset = reader->offset; offset < reader->length;) {
         size_t size = MIN(sizeof(reader->stored), reader->length - offset);
@@ -105,27 +106,18 @@ static enum chunk_result accept_only_zeroes(struct reader *reader)
     return CHUNK_NONE_LEFT;
 }
 
-static int push_records(struct reader *reader, size_t stored_size)
+static int unpack_chunk(struct capture_reader *reader, size_t stored_size)
 {
-    struct codec *codec = &reader->codec;
     size_t size = ZSTD_decompressDCtx(reader->decompressor, reader->records,
                                       sizeof(reader->records), reader->stored, stored_size);
 
     if (ZSTD_isError(size))
         return fail_damaged(reader, "data that cannot be decompressed");
-    codec_begin_chunk(codec, reader->records, size);
-    while (codec->next < codec->end) {
-        struct record record;
-
-        if (!codec_decode(codec, &record))
-            return fail_damaged(reader, codec->fault);
-        if (reader->sink->push(reader->sink->context, &record))
-            return -1;
-    }
+    codec_begin_chunk(&reader->codec, reader->records, size);
     return 0;
 }
 
-static enum chunk_result read_chunk(struct reader *reader)
+static enum chunk_result read_chunk(struct capture_reader *reader)
 {
     uint64_t remaining = reader->length - reader->offset;
     struct chunk_header header;
@@ -144,49 +136,92 @@ static enum chunk_result read_chunk(struct reader *reader)
         return CHUNK_FAILED;
     if (header.checksum != chunk_header_for(reader->stored, size, reader->offset).checksum)
         return fail_damaged(reader, "a wrong checksum");
-    if (push_records(reader, size))
+    if (unpack_chunk(reader, size))
         return CHUNK_FAILED;
-    reader->offset += sizeof(header) + size;
+    reader->chunk_size = sizeof(header) + size;
     return CHUNK_READ;
 }
 
-static int read_file(struct reader *reader, struct progress *progress)
+static void show_progress(const struct capture_reader *reader, uint64_t done)
 {
-    enum chunk_result result;
+    if (reader->progress && reader->progress->update)
+        reader->progress->update(reader->progress->context, done, reader->length);
+}
+
+static enum chunk_result next_chunk(struct capture_reader *reader)
+{
+    reader->offset += reader->chunk_size;
+    if (reader->chunk_size)
+        show_progress(reader, reader->offset);
+    reader->chunk_size = 0;
+
+    enum chunk_result result = read_chunk(reader);
+    if (result != CHUNK_NONE_LEFT)
+        return result;
+    show_progress(reader, reader->length);
+    return reader->codec.started ? CHUNK_NONE_LEFT : fail_without_records(reader);
+}
+
+static int begin(struct capture_reader *reader, uint64_t length)
+{
     struct stat status;
 
     if (fstat(reader->fd, &status))
         return fail_to_read(reader);
-    reader->length = MIN(reader->length, (uint64_t)status.st_size);
-    if (read_file_header(reader))
-        return -1;
-    do {
-        result = read_chunk(reader);
-        if (result == CHUNK_FAILED)
-            return -1;
-        if (progress && progress->update)
-            progress->update(progress->context,
-                             result == CHUNK_READ ? reader->offset : reader->length,
-                             reader->length);
-    } while (result == CHUNK_READ);
-    return reader->codec.started ? 0 : fail_without_records(reader);
+    reader->length = MIN(length, (uint64_t)status.st_size);
+    reader->decompressor = ZSTD_createDCtx();
+    return reader->decompressor ? read_file_header(reader) : fail_no_memory();
+}
+
+struct capture_reader *capture_reader_open(const char *path, int fd, uint64_t length)
+{
+    struct capture_reader *reader = calloc(1, sizeof(*reader));
+
+    if (!reader) {
+        fail_no_memory();
+        return NULL;
+    }
+    reader->path = path;
+    reader->fd = fd;
+    if (!begin(reader, length))
+        return reader;
+    capture_reader_close(reader);
+    return NULL;
+}
+
+int capture_reader_next(struct capture_reader *reader, struct record *record)
+{
+    while (reader->codec.next == reader->codec.end) {
+        enum chunk_result result = next_chunk(reader);
+
+        if (result != CHUNK_READ)
+            return result;
+    }
+    return codec_decode(&reader->codec, record) ? 1 : fail_damaged(reader, reader->codec.fault);
+}
+
+void capture_reader_close(struct capture_reader *reader)
+{
+    if (reader)
+        ZSTD_freeDCtx(reader->decompressor);
+    free(reader);
 }
 
 int capture_read(const char *path, int fd, uint64_t *length, const struct sink *sink,
                  struct progress *progress)
 {
-    struct reader *reader = calloc(1, sizeof(*reader));
+    struct capture_reader *reader = capture_reader_open(path, fd, *length);
+    struct record record;
+    int result;
 
+    *length = 0;
     if (!reader)
-        return fail_no_memory();
-    reader->path = path;
-    reader->fd = fd;
-    reader->length = *length;
-    reader->sink = sink;
-    reader->decompressor = ZSTD_createDCtx();
-    int result = reader->decompressor ? read_file(reader, progress) : fail_no_memory();
+        return -1;
+    reader->progress = progress;
+    while ((result = capture_reader_next(reader, &record)) > 0 &&
+           !sink->push(sink->context, &record))
+        continue;
     *length = reader->offset;
-    ZSTD_freeDCtx(reader->decompressor);
-    free(reader);
-    return result;
+    capture_reader_close(reader);
+    return result ? -1 : 0;
 }

@@ -12,3 +12,11 @@
  */
 int capture_read(const char *path, int fd, uint64_t *length, const struct sink *sink,
                  struct progress *progress);
+
+/* The same, a record at a time. The path and the descriptor are borrowed. */
+struct capture_reader;
+
+struct capture_reader *capture_reader_open(const char *path, int fd, uint64_t length);
+/* Gives 1 with a record, which is valid until the next call; 0 at the end; or -1. */
+int capture_reader_next(struct capture_reader *reader, struct record *record);
+void capture_reader_close(struct capture_reader *reader);

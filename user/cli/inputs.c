@@ -1,8 +1,16 @@
 #include "cli/inputs.h"
 
 #include "base/error.h"
+#include "cli/console.h"
+#include "import/sources.h"
 
+#include <sys/stat.h>
 #include <unistd.h>
+
+struct input {
+    char path[PATH_MAX];
+    const char *step; /* or NULL */
+};
 
 /* Gives the text after the @, or NULL. A path that exists is never split. */
 static const char *split_step(const char *word, char *path, size_t size)
@@ -25,21 +33,67 @@ static int choose_step(struct inputs *inputs, const char *word, const char *step
     return 0;
 }
 
+static int add_input(struct sources *sources, const char *input)
+{
+    char path[PATH_MAX + sizeof(struct export_path)];
+    struct export_path name;
+    struct stat status;
+    size_t found;
+
+    if (stat(input, &status) || !S_ISDIR(status.st_mode))
+        return sources_add_file(sources, input, input);
+    if (newest_capture(input, &name)) {
+        snprintf(path, sizeof(path), "%.*s/%s", PATH_MAX - 1, input, name.text);
+        return sources_add_file(sources, path, input);
+    }
+    if (sources_add_folder(sources, input, &found))
+        return -1;
+    if (found)
+        return 0;
+    return fail("%s holds no capture (leaks_capture_*.mslk) and no dump (leaks_dump_* or "
+                "memscope_dump_*); give the folder that a recording wrote to, or the files",
+                input);
+}
+
+static void say_left_out(const struct source *source)
+{
+    console_say("msleaks-bpf: %s is of an earlier run, and is left out; name it to read it",
+                source->name);
+}
+
+static int open_all(struct inputs *inputs, struct input *list, const char *const *words,
+                    size_t count)
+{
+    struct sources sources = {.left_out = say_left_out};
+    int result = 0;
+
+    for (size_t i = 0; i < count && !result; i++) {
+        list[i].step = split_step(words[i], list[i].path, sizeof(list[i].path));
+        if (strcmp(list[i].step ?: "", list->step ?: ""))
+            result = fail("%s and %s name different steps, but inputs are read as one run; give "
+                          "each the same @STEP, or use compare",
+                          words[0], words[i]);
+        else
+            result = add_input(&sources, list[i].path);
+    }
+    if (!result && !(list->step && choose_step(inputs, words[0], list->step)))
+        inputs->capture.fd =
+            sources_open(&sources, inputs->capture.path, sizeof(inputs->capture.path));
+    sources_free(&sources);
+    return inputs->capture.fd < 0 ? -1 : 0;
+}
+
 int inputs_open(struct inputs *inputs, const struct options *options, const char *const *words,
                 size_t count)
 {
-    char path[PATH_MAX];
-    const char *step = split_step(words[0], path, sizeof(path));
+    struct input *list = calloc(count, sizeof(*list));
 
     *inputs = (struct inputs){.capture.fd = -1, .options = *options};
-    if (count > 1)
-        return fail("give one input");
-    if ((step && choose_step(inputs, words[0], step)) ||
-        capture_file_open(&inputs->capture, path)) {
+    int result = list ? open_all(inputs, list, words, count) : fail_no_memory();
+    free(list);
+    if (result)
         inputs_close(inputs);
-        return -1;
-    }
-    return 0;
+    return result;
 }
 
 void inputs_close(struct inputs *inputs)

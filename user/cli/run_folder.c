@@ -91,30 +91,17 @@ static uint64_t newest_stamp(DIR *folder)
     return newest;
 }
 
-int capture_file_open(struct capture_file *capture, const char *input)
+bool newest_capture(const char *path, struct export_path *name)
 {
-    DIR *folder = opendir(input);
+    DIR *folder = opendir(path);
 
-    *capture = (struct capture_file){.fd = -1};
-    snprintf(capture->path, sizeof(capture->path), "%s", input);
-    if (folder) {
-        uint64_t stamp = newest_stamp(folder);
-        bool is_latest = !faccessat(dirfd(folder), "capture.mslk", F_OK, 0);
-        closedir(folder);
-        if (!stamp && !is_latest)
-            return fail("%s holds no capture (" CAPTURE_PREFIX "*.mslk); give the folder that a "
-                        "recording wrote to, or the file",
-                        input);
-        snprintf(capture->path, sizeof(capture->path), "%s/%s", input,
-                 stamp ? capture_name(stamp).text : "capture.mslk");
-    }
-    capture->fd = open_regular_file(AT_FDCWD, capture->path);
-    if (capture->fd < 0 && errno == EINVAL)
-        return fail("%s is not a regular file; save the capture to one first", capture->path);
-    if (capture->fd < 0)
-        return fail("cannot read %s: %m; check the path, and that it is yours to read",
-                    capture->path);
-    return 0;
+    if (!folder)
+        return false;
+    uint64_t stamp = newest_stamp(folder);
+    bool is_latest = !faccessat(dirfd(folder), "capture.mslk", F_OK, 0);
+    closedir(folder);
+    *name = stamp ? capture_name(stamp) : (struct export_path){"capture.mslk"};
+    return stamp || is_latest;
 }
 
 static void remove_links(const struct folder *latest)

@@ -19,8 +19,8 @@ struct export_path summary_name(uint64_t stamp);
 uint64_t free_stamp(const struct folder *folder, uint64_t stamp, unsigned formats);
 /* Creates a capture under a stamp of its own, the present time or just after it. */
 int capture_file_create(struct capture_file *capture, const struct folder *folder);
-/* Opens a capture, or the newest one in a folder. */
-int capture_file_open(struct capture_file *capture, const char *input);
+/* Its name within an output folder, or within latest/. False if there is none. */
+bool newest_capture(const char *path, struct export_path *name);
 
 /* Makes latest/ link to these files, by their names without the stamp, and to no others. */
 int link_latest(const struct folder *folder, const struct export_written *written);
