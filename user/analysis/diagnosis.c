@@ -1,20 +1,21 @@
 #include "analysis/diagnosis.h"
 
+#include "analysis/fragmentation.h"
 #include "analysis/host_findings.h"
+#include "analysis/oom_findings.h"
 #include "analysis/ranks.h"
 #include "analysis/scope.h"
 #include "analysis/site_trace.h"
 #include "analysis/suspects.h"
 
 const struct watcher *const watchers[] = {
-    &site_tracer,
-    &rss_watcher,
-    NULL,
+    &site_tracer, &rss_watcher, &oom_watcher, &fragmentation_watcher, NULL,
 };
 
 /* Each runs once every site has its verdict. */
 static int (*const finders[])(struct summary *summary, finding_list *findings) = {
-    leak_findings, unreachable_findings, rank_findings, late_release_findings, host_findings, NULL,
+    leak_findings, unreachable_findings, rank_findings, late_release_findings, host_findings,
+    find_ooms,     find_fragmentation,   NULL,
 };
 
 static int compare_findings(const void *left, const void *right)

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/option_table.h"
+#include "cli/options_holders.h"
 #include "output/export.h"
 
 #include <getopt.h>
@@ -87,7 +88,7 @@ static int choose_view(struct options *options)
         options->view = view_by_name("ranges");
     if (options->view == view_by_name("stack") && !showing->stack.site == !showing->stack.block)
         return fail("--view stack takes one of --site ID and --block N");
-    return 0;
+    return holders_settle_options(options);
 }
 
 static int check_combination(const struct options *options)

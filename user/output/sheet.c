@@ -117,7 +117,7 @@ static void print_text_table(struct sheet *sheet)
     array_free(&sheet->texts);
 }
 
-static void end_table(struct sheet *sheet)
+void sheet_end_table(struct sheet *sheet)
 {
     if (sheet->columns && sheet->request->notation == AS_TEXT)
         print_text_table(sheet);
@@ -148,7 +148,7 @@ void sheet_begin(struct sheet *sheet, const struct view_request *request, const 
 
 int sheet_end(struct sheet *sheet)
 {
-    end_table(sheet);
+    sheet_end_table(sheet);
     if (sheet->request->notation == AS_JSON) {
         json_begin_list(&sheet->json, "notes");
         array_for_each (note, &sheet->notes) {
@@ -175,7 +175,7 @@ void sheet_note(struct sheet *sheet, const char *format, ...)
         return;
     }
     if (sheet->request->notation == AS_TEXT) {
-        end_table(sheet);
+        sheet_end_table(sheet);
         screen_wrapped(&sheet->screen, STYLE_PLAIN, "%s", note);
     } else if (sheet->request->notation == AS_CSV) {
         text_write_printable(sheet->request->notes, note);
@@ -193,7 +193,7 @@ void sheet_table(struct sheet *sheet, const char *key, const char *title,
 {
     FILE *out = sheet->request->out;
 
-    end_table(sheet);
+    sheet_end_table(sheet);
     sheet->columns = columns;
     sheet->column_count = MIN(column_count, MAX_COLUMNS);
     sheet->rows = 0;

@@ -66,3 +66,5 @@ void sheet_table(struct sheet *sheet, const char *key, const char *title,
 /* As text, the table then shows only --top rows, or this many, and counts the others. */
 void sheet_limit_rows(struct sheet *sheet, unsigned default_rows);
 void sheet_row(struct sheet *sheet, const struct cell *cells);
+/* Needed only before writing to the screen directly. */
+void sheet_end_table(struct sheet *sheet);

@@ -4,6 +4,7 @@
 #include "output/book_json.h"
 #include "output/json_diagnosis.h"
 #include "output/json_parts.h"
+#include "output/oom_json.h"
 
 #include <inttypes.h>
 
@@ -92,7 +93,7 @@ static void write_totals(FILE *out, const struct summary *summary)
     fprintf(out, " \"lost\": {\"events\": %" PRIu64 ", \"stacks\": %" PRIu64 "},\n",
             summary->totals.lost_events, summary->totals.lost_stacks);
     fprintf(out, " \"unreadable_messages\": %" PRIu64 ",\n", summary->totals.unreadable_messages);
-    fputs(" \"ooms\": null,\n \"api\": []", out);
+    fputs(" \"api\": []", out);
 }
 
 static void write_blind_spots(struct json *json)
@@ -133,7 +134,9 @@ static void write_accounts(struct json *json)
     json_end_list(json);
 }
 
-int summary_json_write(FILE *out, const struct summary *summary)
+int summary_json_write_with(FILE *out, const struct summary *summary,
+                            void (*write_more)(struct json *json, const void *context),
+                            const void *context)
 {
     struct json json = {.out = out, .summary = summary};
 
@@ -141,8 +144,16 @@ int summary_json_write(FILE *out, const struct summary *summary)
     json_write_steps(&json);
     json_write_time_range(&json);
     json_write_diagnosis(&json);
+    json_write_ooms(&json);
     write_blind_spots(&json);
     write_accounts(&json);
+    if (write_more)
+        write_more(&json, context);
     fputs("\n}\n", out);
     return json.failed ? fail_no_memory() : 0;
+}
+
+int summary_json_write(FILE *out, const struct summary *summary)
+{
+    return summary_json_write_with(out, summary, NULL, NULL);
 }
