@@ -53,7 +53,8 @@ static void launch_row(struct vendor_row *row, const struct launch_record *launc
 {
     row_set_kind(row, "KERNEL_LAUNCH", "KERNEL_LAUNCH");
     row->name = launch->name;
-    row_add_address(row, "stream", launch->stream);
+    if (launch->stream != STREAM_UNKNOWN)
+        row_add_address(row, "stream", launch->stream);
     if (launch->handle)
         row_add_address(row, "handle", launch->handle);
     if (launch->blocks)

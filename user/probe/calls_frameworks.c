@@ -6,10 +6,10 @@
 
 /* FreeTensorMem has no row, since it calls DoFreeTensorMem. */
 static const struct catalogue_row rows[] = {
-    {POOL "15DoFreeTensorMemERKPv", LIBRARY_MINDSPORE, CALL_MINDSPORE_FREE, {1}},
+    {POOL "15DoFreeTensorMemERKPv", LIBRARY_MINDSPORE, CALL_MINDSPORE_FREE, {1}, .essential = true},
     {POOL "18FreePartTensorMemsE*", LIBRARY_MINDSPORE, CALL_MINDSPORE_FREE_PARTS, {1, 2, 3}},
     {POOL "24AllocContinuousTensorMemE*", LIBRARY_MINDSPORE, CALL_MINDSPORE_ALLOC_PARTS, {1}},
-    {POOL "14AllocTensorMemEmbbj", LIBRARY_MINDSPORE, CALL_MINDSPORE_ALLOC, {1}},
+    {POOL "14AllocTensorMemEmbbj", LIBRARY_MINDSPORE, CALL_MINDSPORE_ALLOC, {1}, .essential = true},
 };
 
 #define HOOKED_ENTRY (PROBE_EMIT_ENTRY | PROBE_HOOK_ENTRY)

@@ -20,7 +20,7 @@ const struct library libraries[] = {
     [LIBRARY_C10] = {{"libc10.so"}, .per_process = true},
     [LIBRARY_NNOPBASE] = {{"libnnopbase.so"}},
     [LIBRARY_ATB] = {{"libatb.so"}},
-    [LIBRARY_MINDSPORE] = {{"libmindspore*"}, .huge = true},
+    [LIBRARY_MINDSPORE] = {{"libmindspore*"}, .scattered = true, .huge = true},
     [LIBRARY_ALLOCATOR] = {{"libc", "libjemalloc.so", "libtcmalloc*"},
                            .per_process = true,
                            .plain_c = true,

@@ -32,6 +32,7 @@ enum finder {
 
 struct library {
     const char *file_names[5]; /* a version may follow one; a final * stands for any ending */
+    bool scattered; /* several files have such a name, and one without any row is not it */
     /* Bystanders use it too, so that probes are bound to each traced process. */
     bool per_process;
     bool plain_c; /* no exception passes through its functions, and they run no one else's code */
@@ -70,10 +71,10 @@ struct call_family {
     const struct call_shape *shapes; /* by KIND_INDEX */
 };
 
-extern const struct call_family driver_calls, tensor_calls, mark_calls, launch_calls;
+extern const struct call_family driver_calls, tensor_calls, mark_calls, launch_calls,
+    framework_calls;
 extern const struct call_family torch_npu_calls __attribute__((weak)),
-    framework_calls __attribute__((weak)), custom_calls __attribute__((weak)),
-    heap_calls __attribute__((weak));
+    custom_calls __attribute__((weak)), heap_calls __attribute__((weak));
 
 #define MAX_CATALOGUE_ROWS 4096
 

@@ -151,6 +151,8 @@ void search_free(found_probes *found)
 
 int search_check_essentials(const found_probes *found, enum library_id library)
 {
+    if (libraries[library].scattered && !found->count)
+        return 0;
     for (const struct catalogue_row *row = catalogue; row < catalogue + catalogue_size; row++) {
         bool present = false;
 

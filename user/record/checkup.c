@@ -55,6 +55,8 @@ static int add_library(struct checkup *checkup, const struct tracker *tracker,
     /* From CANN 8.5, libascendcl.so is a shell around libacl_rt.so. */
     if ((module->library == LIBRARY_OTHER || module->library == LIBRARY_ACL) && !added.found.count)
         return 0;
+    if (libraries[module->library].scattered && !added.found.count && !failed)
+        return 0;
     if (array_push(&checkup->libraries, added)) {
         search_free(&added.found);
         return -1;

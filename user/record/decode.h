@@ -31,10 +31,10 @@ struct family_decoder {
     void (*release)(void *state);
 };
 
-extern const struct family_decoder driver_decoder, tensor_decoder, mark_decoder, launch_decoder;
+extern const struct family_decoder driver_decoder, tensor_decoder, mark_decoder, launch_decoder,
+    framework_decoder;
 extern const struct family_decoder torch_npu_decoder __attribute__((weak)),
-    framework_decoder __attribute__((weak)), custom_decoder __attribute__((weak)),
-    heap_decoder __attribute__((weak));
+    custom_decoder __attribute__((weak)), heap_decoder __attribute__((weak));
 
 int decode_event(const struct decoder *decoder, struct live_process *process,
                  const struct probe_event *event);

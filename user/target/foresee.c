@@ -4,11 +4,33 @@
 #include "base/text.h"
 
 #include <fcntl.h>
+#include <glob.h>
 #include <unistd.h>
 
 #define STANDARD_FOLDERS                                                                           \
     "/usr/local/Ascend/driver/lib64/driver:/usr/local/Ascend/ascend-toolkit/latest/lib64:"         \
     "/usr/local/Ascend/cann/lib64"
+
+static int open_path(module_list *modules, pid_t pid, const char *path)
+{
+    int fd = open_regular_file(AT_FDCWD, path);
+
+    return fd < 0 || module_of_file(modules, pid, fd, library_by_file_name(text_base_name(path)))
+               ? 0
+               : -1;
+}
+
+static int open_matches(module_list *modules, pid_t pid, const char *pattern)
+{
+    glob_t matches = {0};
+    int status = 0;
+
+    glob(pattern, 0, NULL, &matches);
+    for (size_t i = 0; !status && i < matches.gl_pathc; i++)
+        status = open_path(modules, pid, matches.gl_pathv[i]);
+    globfree(&matches);
+    return status;
+}
 
 static int open_in_folder(module_list *modules, pid_t pid, const char *folder, const char *name)
 {
@@ -16,10 +38,7 @@ static int open_in_folder(module_list *modules, pid_t pid, const char *folder, c
 
     snprintf(path, sizeof(path), "/proc/%d/%s/%s/%s", pid, *folder == '/' ? "root" : "cwd", folder,
              name);
-    int fd = open_regular_file(AT_FDCWD, path);
-    return fd < 0 || module_of_file(modules, pid, fd, library_by_file_name(text_base_name(name)))
-               ? 0
-               : -1;
+    return strchr(name, '*') ? open_matches(modules, pid, path) : open_path(modules, pid, path);
 }
 
 static int search_folder(module_list *modules, const struct foresight *foresight,
