@@ -78,7 +78,7 @@ static __noinline int await_result(struct pt_regs *regs, const struct probe_even
 
     struct open_call *call = choose_slot(calls, caller_sp);
     /* That call's result will never be known, and it may have been a block. */
-    if (call->caller_sp && !(call->actions & PROBE_RESULT_OPTIONAL))
+    if (call->caller_sp && !(call->actions & (PROBE_RESULT_OPTIONAL | PROBE_MAY_THROW)))
         count_loss(event->pid);
     call->caller_sp = caller_sp;
     call->return_address = return_address(regs, caller_sp);
@@ -88,6 +88,22 @@ static __noinline int await_result(struct pt_regs *regs, const struct probe_even
     call->row = spec->row;
     call->kind = spec->kind;
     call->actions = actions;
+    return 0;
+}
+
+/* A call that its hook drops still passes an exit, which must not end an older call that threw. */
+static __noinline int forget_thrown_call(__u32 tid, __u64 caller_sp)
+{
+    struct thread_calls *calls = bpf_map_lookup_elem(&open_calls, &tid);
+
+    UNROLLED
+    for (int i = 0; calls && i < PROBE_OPEN_CALLS; i++) {
+        struct open_call *call = &calls->slots[i];
+        if (call->caller_sp == caller_sp && call->actions & PROBE_MAY_THROW) {
+            call->caller_sp = call->serial = 0;
+            break;
+        }
+    }
     return 0;
 }
 
@@ -147,6 +163,8 @@ int on_entry(struct pt_regs *regs)
         actions = run_hook(&event, spec->kind, actions);
     if (actions & PROBE_AWAITS)
         await_result(regs, &event, spec, actions);
+    else if (spec->actions & PROBE_AWAITS)
+        forget_thrown_call(event.tid, REGS_SP(regs) + spec->frame_size);
     if (actions & PROBE_FORGET_CODE)
         bpf_map_delete_elem(&sent_code, &(struct code_key){event.pid, event.args[0]});
     if (!(actions & PROBE_EMIT_ENTRY))

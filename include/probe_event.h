@@ -68,6 +68,7 @@ enum probe_action {
     PROBE_NOTE_CALLER = 1 << 16, /* CONTEXT_ARG gets the return address, which may be signed */
     PROBE_NOTE_FRAME = 1 << 17,  /* CONTEXT_ARG gets the caller's stack pointer */
     PROBE_KEEP_CALLER = 1 << 24, /* with that: CALLER_ARG gets the return address, unsigned */
+    PROBE_MAY_THROW = 1 << 25,   /* all its exits are probed, and a call that takes none threw */
 };
 
 #define RESULT_ARG (PROBE_ARGS - 1)

@@ -324,3 +324,8 @@ int programs_take_losses(struct programs *programs, loss_list *losses)
     }
     return total > attributed ? report_loss(programs, losses, 0, total - attributed) : 0;
 }
+
+bool programs_have_lost(const struct programs *programs)
+{
+    return __atomic_load_n(&programs->bpf->bss->total_lost, __ATOMIC_ACQUIRE);
+}

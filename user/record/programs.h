@@ -46,3 +46,5 @@ typedef ARRAY(struct kernel_loss) loss_list;
 
 /* Appends the events lost since the last call. */
 int programs_take_losses(struct programs *programs, loss_list *losses);
+/* Whether any event of any process has been lost so far. */
+bool programs_have_lost(const struct programs *programs);
