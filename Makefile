@@ -51,7 +51,7 @@ VERSION_HEADER := $(BUILD)/generated/version.h
 
 all: $(PROGRAM)
 
-$(PROGRAM): $(filter $(BUILD)/obj/user/cli/%,$(OBJECTS)) $(LIBRARY)
+$(PROGRAM): $(OBJECTS)
 	$(call say,LINK) $(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
 
 $(LIBRARY): $(filter-out $(BUILD)/obj/user/cli/%,$(OBJECTS))

@@ -86,11 +86,16 @@ void text_write_csv_part(FILE *out, const char *text)
     write_escaped(out, text, escape_csv);
 }
 
-void text_write_csv(FILE *out, const char *text)
+bool text_looks_like_formula(const char *text)
 {
     char first = text[strspn(text, " ")];
 
-    fputs(first && strchr("=+-@", first) ? "\"'" : "\"", out);
+    return first && strchr("=+-@", first);
+}
+
+void text_write_csv(FILE *out, const char *text)
+{
+    fputs(text_looks_like_formula(text) ? "\"'" : "\"", out);
     text_write_csv_part(out, text);
     putc('"', out);
 }

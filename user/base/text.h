@@ -10,6 +10,7 @@ void text_write_printable(FILE *out, const char *text);
 void text_write_json(FILE *out, const char *text);
 /* The inside of a quoted CSV field, on one line. */
 void text_write_csv_part(FILE *out, const char *text);
+bool text_looks_like_formula(const char *text);
 /* A whole quoted CSV field, which a spreadsheet will not take for a formula. */
 void text_write_csv(FILE *out, const char *text);
 /* The inside of an XML attribute or element. */

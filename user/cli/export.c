@@ -25,6 +25,7 @@ static int export_summary(const struct summary *summary, const struct options *o
         .summary = summary,
         .folder = &folder,
         .logs = options->logs,
+        .rows_left_out = vendor_rows_left_out(&options->vendor),
         .stamp = free_stamp(&folder, summary->start.stamp, options->formats),
         .c_depth = options->call_stack_given ? options->c_depth : summary->start.c_depth,
         .python_depth =

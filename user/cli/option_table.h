@@ -13,6 +13,7 @@ struct option_row {
     int (*read)(struct options *options, const char *text);
     bool is_list;
     unsigned switch_offset; /* of the bool that a switch sets */
+    const char *refusal;    /* why it cannot be used, or NULL */
 };
 
 /* Each ends with a row whose name is NULL. */

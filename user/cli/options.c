@@ -12,6 +12,7 @@
 #define DEFAULT_BUFFER_SIZE (UINT64_C(32) << 20)
 /* getopt's codes for options without a letter start here. */
 #define FIRST_CODE 256
+#define FULL_WIDTH_COMMA "\uff0c"
 
 struct getopt_tables {
     char letters[2 * MAX_OPTION_ROWS];
@@ -49,7 +50,18 @@ static int read_value(struct options *options, const struct option_row *row, con
                : 0;
 }
 
-static int apply(struct options *options, int code, const char *value)
+/* As msLeaks does, for those who type on a Chinese keyboard. */
+static void narrow_commas(char *list)
+{
+    for (char *wide; (wide = strstr(list, FULL_WIDTH_COMMA));) {
+        const char *rest = wide + strlen(FULL_WIDTH_COMMA);
+
+        *wide = ',';
+        memmove(wide + 1, rest, strlen(rest) + 1);
+    }
+}
+
+static int apply(struct options *options, int code, char *value)
 {
     size_t index = 0;
     char item[128];
@@ -57,13 +69,16 @@ static int apply(struct options *options, int code, const char *value)
     while (!(option_row_at(index)->commands & options->command) || code_of(index) != code)
         index++;
     const struct option_row *row = option_row_at(index);
+    if (row->refusal)
+        return fail("--%s cannot be used: %s", row->name, row->refusal);
     if (!row->value) {
         *(bool *)((char *)options + row->switch_offset) = true;
         return 0;
     }
     if (!row->is_list)
         return read_value(options, row, value);
-    while (text_next_item(&value, ",", item, sizeof(item)))
+    narrow_commas(value);
+    for (const char *rest = value; text_next_item(&rest, ",", item, sizeof(item));)
         if (read_value(options, row, item))
             return -1;
     return 0;
@@ -104,6 +119,8 @@ static int check_combination(const struct options *options)
         return fail("say what to export, such as --format csv,trace");
     if (options->command == COMMAND_COMPARE && options->inputs.count != 2)
         return fail("compare takes two inputs, the base first");
+    if (options->vendor.analyses && (options->json || options->csv))
+        return fail("--analysis adds to the report's text; for JSON or CSV, choose one --view");
     if (options->json && options->csv)
         return fail("give only one of --json and --csv");
     if (options->no_stacks && options->call_stack_given)
@@ -128,6 +145,9 @@ int options_parse(struct options *options, int argc, char **argv)
             optind = 2;
         }
     }
+    for (int i = 1; optind == 1 && i < argc && strcmp(argv[i], "--") != 0; i++)
+        if (!strcmp(argv[i], "--compare"))
+            options->command = COMMAND_COMPARE;
     fill_tables(&tables, options->command);
 
     for (int code, word = optind;

@@ -3,6 +3,7 @@
 
 #include "analysis/compare_options.h"
 #include "analysis/diagnosis_options.h"
+#include "cli/options_vendor.h"
 #include "ledger/filter.h"
 #include "output/export.h"
 #include "output/view.h"
@@ -55,6 +56,7 @@ struct options {
     bool json, csv;
     struct diagnosis_options diagnosis;
     struct compare_options compare;
+    struct vendor_choices vendor;
 };
 
 /* Fails on wrong usage. Free the options either way. */

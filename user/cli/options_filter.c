@@ -32,10 +32,12 @@ static int read_device(struct options *options, const char *text)
     devices->restricted = true;
     if (!strcasecmp(text, "host") || !strcasecmp(text, "cpu"))
         devices->host = true;
-    else if (!parse_integer(text, MAX_DEVICES - 1, &id))
+    else if (!strcasecmp(text, "npu"))
+        memset(devices->numbered, 0xff, sizeof(devices->numbered));
+    else if (!parse_integer(text + (strncasecmp(text, "npu:", 4) ? 0 : 4), MAX_DEVICES - 1, &id))
         devices->numbered[id / 64] |= UINT64_C(1) << (id % 64);
     else
-        return fail("a device number, or host");
+        return fail("a device number, npu:N, npu or host");
     return 0;
 }
 
@@ -78,8 +80,8 @@ const struct option_row filter_options[] = {
     {"device", 0, COMMAND_RECORD | READERS, "LIST", "only these devices (driver ids, or host)",
      LIST(read_device)},
     {"layer", 0, READERS, "LIST", "only these layers: " LAYERS, LIST(read_layer)},
-    {"steps", 0, READERS, "LIST", "only the blocks allocated in these steps (7, 3-5, 10-)",
-     LIST(read_steps)},
+    {"steps", 0, COMMAND_RECORD | READERS, "LIST",
+     "only the blocks allocated in these steps (7, 3-5, 10-)", LIST(read_steps)},
     {"from", 0, READERS, "T", "only the blocks allocated from then on (90s, mark:NAME[:N])",
      read_from},
     {"to", 0, READERS, "T", "only those allocated until then, as they stood then", read_to},

@@ -53,7 +53,8 @@ static int write_files(const struct summary *summary, const struct folder *folde
                                      summary->start.stamp,
                                      options->c_depth,
                                      options->python_depth,
-                                     .logs = options->logs};
+                                     .logs = options->logs,
+                                     .rows_left_out = vendor_rows_left_out(&options->vendor)};
     struct export_written written = {0};
     bool failed = array_push(&written.paths, capture_name(request.stamp)) ||
                   write_summary(summary, folder, &written) ||

@@ -14,6 +14,7 @@ struct summary *results_read(const struct capture_file *capture, const struct op
     /* A recording's --device is in its capture. */
     if (options->command != COMMAND_RECORD)
         wanted.filter = options->filter;
+    wanted.filter.steps = options->filter.steps;
     struct summary *summary =
         summary_build(capture->path, capture->fd, &wanted, progress_bar_start(&bar, "Reading"));
 
@@ -63,7 +64,11 @@ int results_print(FILE *out, const struct summary *summary, const struct options
     /* The others have a place for it. */
     if (options->json && options->view->compares_sites)
         results_warn_of_steps(summary);
-    return options->view->write(&request) ?: console_flush(out);
+    int status = options->view->write(&request);
+    for (unsigned i = 0; !status && views[i].name; i++)
+        if (options->vendor.analyses & 1U << i)
+            status = fputc('\n', out) < 0 ? 0 : views[i].write(&request);
+    return status ?: console_flush(out);
 }
 
 int results_export(struct export_request request, unsigned formats, struct export_written *written)

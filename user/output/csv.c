@@ -1,9 +1,8 @@
 /* The vendor's dump as CSV, in its current columns. */
 #include "base/error.h"
 #include "base/text.h"
-#include "output/csv_stacks.h"
-#include "output/dump_rows.h"
 #include "output/export_job.h"
+#include "output/stack_columns.h"
 
 #include <inttypes.h>
 
@@ -15,23 +14,25 @@
 struct csv {
     const struct export_job *job;
     FILE *out;
-    struct map stack_fields; /* the text of each stack, by process and stack */
+    struct stack_columns stacks;
 };
+
+/* A script's name can start like a formula. */
+static void write_stack_cell(FILE *out, const char *cell)
+{
+    if (cell)
+        fprintf(out, "\"%s%s\"", text_looks_like_formula(cell) ? "'" : "", cell);
+}
 
 static int write_stacks(struct csv *csv, const struct vendor_row *row)
 {
-    const struct export_request *request = csv->job->request;
+    struct stack_cells cells;
 
-    if (!row->stack || (!request->c_depth && !request->python_depth)) {
-        putc(',', csv->out);
-        return 0;
-    }
-    char **field = map_ensure(&csv->stack_fields, pack_pair(row->process, row->stack));
-    if (field && !*field)
-        *field = csv_stack_fields(request, row->process, row->stack);
-    if (!field || !*field)
-        return fail_no_memory();
-    fputs(*field, csv->out);
+    if (stack_columns_of(&csv->stacks, row, &cells))
+        return -1;
+    write_stack_cell(csv->out, cells.python);
+    putc(',', csv->out);
+    write_stack_cell(csv->out, cells.native);
     return 0;
 }
 
@@ -91,15 +92,13 @@ static int write_row(void *context, const struct vendor_row *row)
 
 int csv_write(struct export_job *job)
 {
-    struct csv csv = {job, export_open(job, job->format->main_stem), MAP_OF(char *)};
-    char **field;
+    struct csv csv = {job, export_open(job, job->format->main_stem),
+                      STACK_COLUMNS(job->request, text_write_csv_part)};
 
     if (!csv.out)
         return -1;
     fputs(HEADER ROW_END, csv.out);
-    int result = dump_rows_replay(job->request->summary, job->request->progress, write_row, &csv);
-    map_for_each (field, &csv.stack_fields)
-        free(*field);
-    map_clear(&csv.stack_fields);
+    int result = dump_rows_replay(job->request, job->request->progress, write_row, &csv);
+    stack_columns_free(&csv.stacks);
     return result;
 }

@@ -7,6 +7,7 @@
 
 struct rows {
     const struct summary *summary;
+    unsigned left_out;
     int (*take)(void *context, const struct vendor_row *row);
     void *context;
     uint64_t count;
@@ -117,13 +118,30 @@ static int32_t device_of_process(const struct summary *summary, const struct pro
     return summary_has_device(summary, device) ? device : DEVICE_UNKNOWN;
 }
 
+static unsigned group_of(enum record_kind kind)
+{
+    switch (kind) {
+    case RECORD_ALLOC:
+    case RECORD_FREE:
+        return ROWS_OF_BLOCKS;
+    case RECORD_OPERATOR_START:
+    case RECORD_OPERATOR_END:
+        return ROWS_OF_OPERATORS;
+    case RECORD_LAUNCH:
+        return ROWS_OF_KERNELS;
+    default:
+        return kind == RECORD_ACCESS ? ROWS_OF_ACCESSES : 0;
+    }
+}
+
 static int on_event(void *context, const struct event *event)
 {
     struct rows *rows = context;
     const struct summary *summary = rows->summary;
     const struct record *record = event->record;
 
-    if (!event->process || !summary_shows(summary, event) || is_torch_range(record))
+    if (!event->process || !summary_shows(summary, event) || is_torch_range(record) ||
+        group_of(record->kind) & rows->left_out)
         return 0;
     struct vendor_row row = {
         .wall_ns = summary->start.wall_ns + record->time,
@@ -141,10 +159,10 @@ static int on_event(void *context, const struct event *event)
     return rows->take(rows->context, &row);
 }
 
-int dump_rows_replay(const struct summary *summary, struct progress *progress,
+int dump_rows_replay(const struct export_request *request, struct progress *progress,
                      int (*take)(void *context, const struct vendor_row *row), void *context)
 {
-    struct rows rows = {summary, take, context};
+    struct rows rows = {request->summary, request->rows_left_out, take, context};
 
-    return summary_replay(summary, &(struct observer){on_event, .context = &rows}, progress);
+    return summary_replay(rows.summary, &(struct observer){on_event, .context = &rows}, progress);
 }

@@ -1,7 +1,7 @@
 /* The rows of the vendor's dump as data, for each format to spell in its own way. */
 #pragma once
 
-#include "analysis/summary.h"
+#include "output/export.h"
 
 #define MAX_ROW_VALUES 16
 #define ROW_TEXT_SIZE 24
@@ -39,7 +39,7 @@ struct vendor_row {
 };
 
 /* Shows the rows in time order, until `take` gives other than 0. */
-int dump_rows_replay(const struct summary *summary, struct progress *progress,
+int dump_rows_replay(const struct export_request *request, struct progress *progress,
                      int (*take)(void *context, const struct vendor_row *row), void *context);
 
 /* These may use the buffer. An absent pointer or device is N/A. */

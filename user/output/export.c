@@ -14,6 +14,7 @@ const struct export_format export_formats[] = {
     {"csv", "dump", "csv", "leaks_dump", csv_write, FORMAT_BY_DEFAULT},
     {"trace", "trace", "json", "cpu_trace", trace_write, FORMAT_BY_DEFAULT},
     {"python-trace", "dump", "csv", "python_trace_*", python_trace_write, FORMAT_OF_SAMPLES},
+    {"db", "dump", "db", "leaks_dump", db_write},
     {"leakdiag", "leakdiag", "xml", "*", leakdiag_write},
     {"snapshot", NULL, "pickle", "snapshot_*", snapshot_write},
     {"pprof", NULL, "pb.gz", "profile", pprof_write},
@@ -39,11 +40,12 @@ unsigned export_formats_with(enum format_use use)
 }
 
 static struct export_path file_name(const struct export_format *format, const char *stem,
-                                    uint64_t stamp)
+                                    uint64_t stamp, const char *suffix)
 {
     struct export_path name;
 
-    snprintf(name.text, sizeof(name.text), "%s_%014" PRIu64 ".%s", stem, stamp, format->extension);
+    snprintf(name.text, sizeof(name.text), "%s_%014" PRIu64 "%s.%s", stem, stamp, suffix,
+             format->extension);
     return name;
 }
 
@@ -58,7 +60,7 @@ static struct export_path relative_path(const struct export_format *format, cons
 
 bool export_exists(const struct export_format *format, const struct folder *folder, uint64_t stamp)
 {
-    struct export_path pattern = file_name(format, format->main_stem, stamp);
+    struct export_path pattern = file_name(format, format->main_stem, stamp, "");
     int fd = openat(folder->fd, format->subfolder ?: ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     DIR *entries = fd < 0 ? NULL : fdopendir(fd);
     bool found = false;
@@ -74,7 +76,12 @@ bool export_exists(const struct export_format *format, const struct folder *fold
 
 FILE *export_open(struct export_job *job, const char *stem)
 {
-    struct export_path name = file_name(job->format, stem, job->request->stamp);
+    return export_open_with_suffix(job, stem, "");
+}
+
+FILE *export_open_with_suffix(struct export_job *job, const char *stem, const char *suffix)
+{
+    struct export_path name = file_name(job->format, stem, job->request->stamp, suffix);
 
     if (array_push(&job->drafts, (struct draft){0}) ||
         draft_begin(array_last(&job->drafts), &job->folder, name.text))

@@ -10,6 +10,14 @@ struct log_schedule {
     uint64_t period_ns;
 };
 
+/* Rows that --events and --level can leave out of the dump. */
+enum dump_rows {
+    ROWS_OF_BLOCKS = 1 << 0,
+    ROWS_OF_OPERATORS = 1 << 1,
+    ROWS_OF_KERNELS = 1 << 2,
+    ROWS_OF_ACCESSES = 1 << 3,
+};
+
 struct export_request {
     const struct summary *summary;
     const struct folder *folder;
@@ -17,6 +25,7 @@ struct export_request {
     uint32_t c_depth, python_depth; /* frames in the CSV's stack columns; 0 leaves one empty */
     struct progress *progress;
     struct log_schedule logs;
+    unsigned rows_left_out; /* enum dump_rows */
 };
 
 /* Relative to the request's folder, such as "trace/npu0_trace_20260102030405.json". */

@@ -13,6 +13,8 @@ struct export_job {
 
 /* Begins the file {stem}_{ts}.{extension}. It is published if the whole job succeeds. */
 FILE *export_open(struct export_job *job, const char *stem);
+/* The suffix goes straight after {ts}. */
+FILE *export_open_with_suffix(struct export_job *job, const char *stem, const char *suffix);
 /* Publishes the files that are open, without waiting for the job's end. */
 int export_publish(struct export_job *job);
 /* Stops a long job early once a write has failed. */
@@ -23,6 +25,7 @@ int export_fail_to_write(const struct export_job *job);
 int csv_write(struct export_job *job);
 int trace_write(struct export_job *job);
 int python_trace_write(struct export_job *job);
+int db_write(struct export_job *job);
 int leakdiag_write(struct export_job *job);
 int snapshot_write(struct export_job *job);
 int pprof_write(struct export_job *job);

@@ -1,0 +1,14 @@
+/* What msLeaks's own options asked for. */
+#pragma once
+
+#include <stdbool.h>
+
+struct vendor_choices {
+    bool compare; /* already acted on, before the options are read */
+    bool events_given, levels_given;
+    unsigned rows_by_events, rows_by_levels; /* enum dump_rows */
+    unsigned analyses;                       /* a bit for each row of `views` */
+};
+
+/* Gives enum dump_rows. */
+unsigned vendor_rows_left_out(const struct vendor_choices *choices);
