@@ -134,6 +134,13 @@ uint32_t define_stack(struct definitions *definitions, struct stack_record stack
     return stack.id;
 }
 
+uint32_t define_remark(struct definitions *definitions, const char *text)
+{
+    uint32_t frame = define_frame(definitions, &(struct imported_frame){.function = text});
+
+    return define_stack(definitions, (struct stack_record){.depth = 1, .frames = &frame});
+}
+
 static uint64_t stamp_at(uint64_t wall_ns)
 {
     time_t seconds = (time_t)(wall_ns / NS_PER_SECOND);

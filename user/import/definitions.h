@@ -35,6 +35,9 @@ uint32_t define_frame(struct definitions *definitions, const struct imported_fra
 /* The stack's own id is ignored. 0 if it has no frames. */
 uint32_t define_stack(struct definitions *definitions, struct stack_record stack);
 
+/* A stack of one made-up frame. In brackets, the text is not shortened like a function's name. */
+uint32_t define_remark(struct definitions *definitions, const char *text);
+
 /* Pushes the start record, which gets its stamp here, then FACT_ORIGIN and the definitions. */
 int definitions_push(const struct definitions *definitions, struct start_record start,
                      const char *origin, const struct sink *sink);

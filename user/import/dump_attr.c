@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#define COLON "\\x3a"
+
 static void add(struct attributes *attributes, const char *key, const char *value)
 {
     attributes->items[attributes->count].key = key;
@@ -33,6 +35,16 @@ static bool parse_json(struct attributes *attributes, const char *text)
     return attributes->json;
 }
 
+/* Our own export spells out a colon in a value. */
+static char *restore_colons(char *value)
+{
+    for (char *colon = value; (colon = strstr(colon, COLON));) {
+        *colon++ = ':';
+        memmove(colon, colon + strlen(COLON) - 1, strlen(colon + strlen(COLON) - 1) + 1);
+    }
+    return value;
+}
+
 /* Values can hold commas and colons: a key starts after the last comma before a colon. */
 static bool parse_pairs(struct attributes *attributes, char *key)
 {
@@ -47,7 +59,7 @@ static bool parse_pairs(struct attributes *attributes, char *key)
         }
         if (attributes->count == MAX_ATTRIBUTES)
             return false;
-        add(attributes, trim(key), trim(value));
+        add(attributes, trim(key), restore_colons(trim(value)));
         key = next_key;
     }
     return !key || !*trim(key);

@@ -54,6 +54,9 @@ static int read_launch(struct dump_event *event)
     uint64_t blocks = 0;
 
     launch->name = define_text(&event->dump->definitions, name_of(event));
+    launch->stream = STREAM_UNKNOWN;
+    launch->naming =
+        attribute_is(attributes, "named_by", "operator") ? NAMED_BY_OPERATOR : NAMED_BY_CALL;
     launch->is_graph = attribute_is(attributes, "graph", "true");
     if ((stream_id && *stream_id != '-' &&
          attribute_number(attributes, "streamId", &launch->stream)) ||
@@ -104,6 +107,7 @@ static const struct row_kind {
     enum record_kind kind;
     int (*read)(struct dump_event *event);
     enum row_meaning meaning;
+    enum virtual_call call;
 } row_kinds[] = {
     {"MALLOC", NULL, RECORD_ALLOC, dump_read_memory},
     {"FREE", NULL, RECORD_FREE, dump_read_memory},
@@ -135,6 +139,18 @@ static const struct row_kind {
     {"OOM_DETAIL", "OOM_TRIGGER", RECORD_OOM, dump_read_oom, ROW_OOM_TRIGGER},
     {"OOM_DETAIL", "OOM_RECENT_ALLOC"},
     {"OOM_DETAIL", "OOM_TOP_ALLOC"},
+
+    /* Only our own export has these. */
+    {"SYSTEM", "ALLOC_FAILED", RECORD_ALLOC_FAILED, dump_read_call},
+    {"SYSTEM", "FREE_FAILED", RECORD_FREE_FAILED, dump_read_call},
+    {"SYSTEM", "BLOCK_REUSABLE", RECORD_REUSABLE, dump_read_call},
+    {"SYSTEM", "MEM_RESERVE", RECORD_VIRTUAL, dump_read_virtual, .call = VIRTUAL_RESERVE},
+    {"SYSTEM", "MEM_UNRESERVE", RECORD_VIRTUAL, dump_read_virtual, .call = VIRTUAL_UNRESERVE},
+    {"SYSTEM", "MEM_MAP", RECORD_VIRTUAL, dump_read_virtual, .call = VIRTUAL_MAP},
+    {"SYSTEM", "MEM_UNMAP", RECORD_VIRTUAL, dump_read_virtual, .call = VIRTUAL_UNMAP},
+    {"SYSTEM", "SEGMENT_ADD", RECORD_VIRTUAL, dump_read_virtual, .call = VIRTUAL_SEGMENT_ADD},
+    {"SYSTEM", "SEGMENT_DROP", RECORD_VIRTUAL, dump_read_virtual, .call = VIRTUAL_SEGMENT_DROP},
+
 };
 
 static const struct row_kind *kind_of(const struct dump_row *row)
@@ -185,17 +201,19 @@ static int read_common_cells(struct dump_event *event)
     const struct dump_row *row = event->row;
     struct record *record = &event->entry.record;
     const char *thread = row->cells[COLUMN_THREAD];
-    uint64_t pid, tid = 0;
+    uint64_t pid, tid = 0, image = 0;
 
     if (dump_number(row, COLUMN_ID, row->cells[COLUMN_ID], UINT64_MAX, &event->entry.sequence) ||
         dump_clock_read(&event->dump->clock, row, &record->time) ||
         dump_number(row, COLUMN_PROCESS, row->cells[COLUMN_PROCESS], UINT32_MAX, &pid) ||
         (!is_absent(thread) && dump_number(row, COLUMN_THREAD, thread, UINT64_MAX, &tid)) ||
-        read_device(row, &event->device))
+        read_device(row, &event->device) || attribute_number(&event->attributes, "image", &image))
         return -1;
     record->process = (uint32_t)pid;
     record->tid = (uint32_t)tid;
-    event->process = map_ensure(&event->dump->processes, pid);
+    event->entry.image = (uint32_t)image;
+    event->process =
+        map_ensure(&event->dump->processes, pack_pair(event->entry.image, record->process));
     return event->process ? 0 : -1;
 }
 
@@ -221,9 +239,11 @@ static int add_row(struct dump *dump, struct dump_row *row, const struct row_kin
     event.entry.record.kind = kind->kind;
     event.entry.meaning = kind->meaning;
     event.entry.file = dump->file;
-    if (read_common_cells(&event))
-        return -1;
-    int result = attributes_parse(&event.attributes, row) ?: kind->read ? kind->read(&event) : 0;
+    if (kind->kind == RECORD_VIRTUAL)
+        event.entry.record.virtual_memory.call = kind->call;
+    int result = attributes_parse(&event.attributes, row) ?: read_common_cells(&event);
+    if (!result && kind->read)
+        result = kind->read(&event);
     attributes_free(&event.attributes);
     dump->first_ns = MIN(dump->first_ns, event.entry.record.time);
     dump->last_ns = MAX(dump->last_ns, event.entry.record.time);

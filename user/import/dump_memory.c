@@ -54,15 +54,16 @@ static int read_totals(const struct attributes *attributes, struct pool_totals *
 {
     const char *total = attribute(attributes, "total"), *used = attribute(attributes, "used");
 
-    /* A pool that was first seen in mid-run can count below zero. */
-    if (!total || !used || *total == '-' || *used == '-')
+    /* A pool that was first seen in mid-run can count below zero. Our own sums are made afresh. */
+    if (!total || !used || *total == '-' || *used == '-' ||
+        attribute_is(attributes, "totals", "counted"))
         return 0;
     totals->known = true;
     if (attribute_number(attributes, "total", &totals->reserved) ||
         attribute_number(attributes, "used", &totals->allocated))
         return -1;
     totals->active = totals->allocated;
-    return 0;
+    return attribute_number(attributes, "active", &totals->active);
 }
 
 static uint8_t owner_module_of(const struct attributes *attributes)
@@ -132,6 +133,7 @@ int dump_read_memory(struct dump_event *event)
     bool has_form = read_form(attributes, &call->form);
 
     dump_layer_of(type, &call->layer);
+    call->awaits_stream = attribute_is(attributes, "awaits_stream", "true");
     call->device = strncasecmp(type, "HOST", 4) ? event->device : DEVICE_HOST;
     if (is_free && attribute_is(attributes, "shadow", "true"))
         event->entry.meaning = ROW_SHADOW_FREE;
@@ -140,9 +142,48 @@ int dump_read_memory(struct dump_event *event)
     if (read_address(event, &call->address) || read_size(event, !is_free, &call->size) ||
         (layer_is_pool(call->layer) && read_totals(attributes, &call->totals)) ||
         attribute_number(attributes, "stream", &call->stream) ||
+        attribute_number(attributes, "allocation_id", &event->entry.detail) ||
         dump_stack_of_row(&event->dump->stacks, event->row, &call->stack))
         return -1;
     return is_free ? 0 : read_allocation(event, call);
+}
+
+static int read_layer(const struct dump_event *event, enum layer *layer)
+{
+    const char *type = attribute(&event->attributes, "type") ?: "HAL";
+
+    if (!dump_layer_of(type, layer))
+        return 0;
+    return fail_cell(event->row, COLUMN_ATTR, "'%.40s' is no known layer; use a newer msleaks-bpf",
+                     type);
+}
+
+int dump_read_call(struct dump_event *event)
+{
+    const struct attributes *attributes = &event->attributes;
+    struct memory_record *call = &event->entry.record.memory;
+    uint64_t status = 0;
+
+    read_form(attributes, &call->form);
+    call->device = event->device;
+    call->owner_module = UNKNOWN_MODULE;
+    if (read_layer(event, &call->layer) || attribute_number(attributes, "addr", &call->address) ||
+        attribute_number(attributes, "size", &call->size) ||
+        read_totals(attributes, &call->totals) || attribute_number(attributes, "status", &status))
+        return -1;
+    call->status = (uint32_t)status;
+    return dump_stack_of_row(&event->dump->stacks, event->row, &call->stack);
+}
+
+int dump_read_virtual(struct dump_event *event)
+{
+    struct virtual_record *call = &event->entry.record.virtual_memory;
+
+    call->device = event->device;
+    return attribute_number(&event->attributes, "addr", &call->address) ?:
+           attribute_number(&event->attributes, "size", &call->size) ?:
+           attribute_number(&event->attributes, "handle", &call->handle) ?:
+           dump_stack_of_row(&event->dump->stacks, event->row, &call->stack);
 }
 
 int dump_read_access(struct dump_event *event)
@@ -162,7 +203,7 @@ int dump_read_access(struct dump_event *event)
     access->shape = define_name(definitions, attribute(attributes, "shape"));
     return dump_number(event->row, COLUMN_POINTER, event->row->cells[COLUMN_POINTER], UINT64_MAX,
                        &access->address)
-               ?: read_size(event, false, &access->size);
+               ?: attribute_number(attributes, "addr", &access->address) ?: read_size(event, false, &access->size);
 }
 
 int dump_read_oom(struct dump_event *event)
@@ -175,7 +216,10 @@ int dump_read_oom(struct dump_event *event)
     if (attribute_number(attributes, "req_size", &oom->size) ||
         attribute_number(attributes, "flag", &flag))
         return -1;
-    oom->layer = LAYER_HAL;
+    /* Our own export names the layer, and has a row of its own for each failed call. */
+    if (attribute(attributes, "type"))
+        event->entry.meaning = ROW_RECORD;
+    oom->size_is_segment = attribute_is(attributes, "size_is_segment", "true");
     oom->device = event->device;
     if (oom->device == DEVICE_UNKNOWN && attribute(attributes, "flag") &&
         attribute_is(attributes, "func", "halMemAlloc"))
@@ -183,5 +227,6 @@ int dump_read_oom(struct dump_event *event)
     oom->owner_module = attribute_is(attributes, "func", "halMemAlloc") ? flag >> FLAG_MODULE_SHIFT
                                                                         : UNKNOWN_MODULE;
     oom->api = define_name(&event->dump->definitions, attribute(attributes, "func"));
-    return dump_stack_of_row(&event->dump->stacks, event->row, &oom->stack);
+    return read_layer(event, &oom->layer)
+               ?: dump_stack_of_row(&event->dump->stacks, event->row, &oom->stack);
 }

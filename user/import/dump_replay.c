@@ -4,6 +4,7 @@
 #include "ledger/steps.h"
 
 #include <inttypes.h>
+#include <xxhash.h>
 
 #define ORIGIN "msLeaks dump"
 /* What the driver returns when it is out of memory. */
@@ -69,7 +70,8 @@ static int on_step(const struct replay *replay, const struct dump_process *proce
 static int follow_form(struct dump_process *process, struct timeline_entry *entry)
 {
     struct memory_record *call = &entry->record.memory;
-    uint64_t key = call->address ^ (uint64_t)call->layer << 60;
+    uint64_t key =
+        XXH3_64bits((uint64_t[]){call->address, call->layer, entry->detail}, 3 * sizeof(uint64_t));
     enum block_form *form = map_find(&process->forms, key);
 
     if (form && entry->meaning == ROW_FREE_OF_NO_FORM)
@@ -85,6 +87,21 @@ static int follow_form(struct dump_process *process, struct timeline_entry *entr
     return 0;
 }
 
+/* A capture has the attempt, and then takes it back. */
+static int on_failed_free(const struct replay *replay, const struct record *record)
+{
+    struct record attempt = *record;
+
+    attempt.kind = RECORD_FREE;
+    return push(replay, &attempt) ?: push(replay, record);
+}
+
+static int on_oom(const struct replay *replay, struct record *record)
+{
+    record->oom.failed_at = record->time;
+    return push(replay, record);
+}
+
 static int on_oom_trigger(const struct replay *replay, struct record *record)
 {
     const struct oom_record *oom = &record->oom;
@@ -97,8 +114,7 @@ static int on_oom_trigger(const struct replay *replay, struct record *record)
                    .status = STATUS_NO_MEMORY, .owner_module = oom->owner_module, .api = oom->api},
     };
 
-    record->oom.failed_at = record->time;
-    return push(replay, &failure) ?: push(replay, record);
+    return push(replay, &failure) ?: on_oom(replay, record);
 }
 
 static int on_device_memory(const struct replay *replay, const struct record *record)
@@ -132,6 +148,10 @@ static int on_record(const struct replay *replay, struct dump_process *process,
     case RECORD_ALLOC:
     case RECORD_FREE:
         return follow_form(process, entry) ?: push(replay, &entry->record);
+    case RECORD_FREE_FAILED:
+        return on_failed_free(replay, &entry->record);
+    case RECORD_OOM:
+        return on_oom(replay, &entry->record);
     case RECORD_RANGE_START:
         return dump_ranges_start(&process->ranges, &entry->record, replay->sink);
     case RECORD_DEVICE_MEMORY:
@@ -182,7 +202,8 @@ static bool is_copy(struct replay *replay, const struct timeline_entry *entry)
 static int visit(void *context, struct timeline_entry *entry)
 {
     struct replay *replay = context;
-    struct dump_process *process = map_find(&replay->dump->processes, entry->record.process);
+    struct dump_process *process =
+        map_find(&replay->dump->processes, pack_pair(entry->image, entry->record.process));
 
     if (is_copy(replay, entry))
         return 0;

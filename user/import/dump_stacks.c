@@ -163,13 +163,9 @@ int dump_stack_of_size(struct dump_stacks *stacks, uint64_t size, uint32_t *id)
     if (!known)
         return -1;
     if (!*known) {
-        /* In brackets, it reads as a remark and is not shortened like a function's name. */
         snprintf(name, sizeof(name), "(blocks of %" PRIu64 " byte%s, no stack)", size,
                  plural(size));
-        uint32_t frame =
-            define_frame(stacks->definitions, &(struct imported_frame){.function = name});
-        *known =
-            define_stack(stacks->definitions, (struct stack_record){.depth = 1, .frames = &frame});
+        *known = define_remark(stacks->definitions, name);
     }
     *id = *known;
     return 0;

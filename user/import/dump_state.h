@@ -8,10 +8,11 @@
 #include "import/dump_stacks.h"
 #include "import/timeline.h"
 
-/* Of a timeline entry. Until the replay, its record has a pid and a wall-clock time. */
+/* Of a timeline entry. Until the replay, its record has a pid and a wall-clock time.
+ * A block's detail is its allocation_id. */
 enum row_meaning {
     ROW_RECORD,          /* its record says it all */
-    ROW_FREE_OF_NO_FORM, /* only the MALLOC says whether the pointer is a handle */
+    ROW_FREE_OF_NO_FORM, /* only its MALLOC says whether the pointer is a handle */
     ROW_SHADOW_FREE,
     ROW_RANGE_END, /* the detail is the range's id, or 0 */
     ROW_STEP,
@@ -29,7 +30,7 @@ struct dump_process {
     /* As the replay goes. */
     uint32_t id;
     bool is_paused;
-    struct map forms; /* of live blocks that are not plain, by address */
+    struct map forms; /* of live blocks that are not plain, by address and allocation_id */
     struct dump_ranges ranges;
 };
 
@@ -37,7 +38,7 @@ struct dump {
     struct definitions definitions;
     struct dump_stacks stacks;
     struct timeline timeline;
-    struct map processes; /* by pid */
+    struct map processes; /* by image and pid. Only our own export numbers the images of one pid. */
     uint64_t first_ns, last_ns;
 
     uint32_t file;
@@ -64,6 +65,8 @@ int dump_take_row(void *dump, struct dump_row *row);
 int dump_layer_of(const char *type, enum layer *layer);
 /* Each completes an event whose record has its kind. */
 int dump_read_memory(struct dump_event *event);
+int dump_read_call(struct dump_event *event);
+int dump_read_virtual(struct dump_event *event);
 int dump_read_access(struct dump_event *event);
 int dump_read_oom(struct dump_event *event);
 

@@ -103,7 +103,7 @@ static int push_devices(struct snapshot *snapshot, struct output *output)
 
         if (device->segments.sorted.count || device->trace.count)
             result =
-                snapshot_replay(device, number, ++processes, output->start, &timeline, &outcome)
+                snapshot_replay(snapshot, number, ++processes, output->start, &timeline, &outcome)
                     ?: note_history(output->sink, number, device->trace.count, &outcome);
     }
     if (!result && !processes)
@@ -124,6 +124,8 @@ static int push_capture(struct snapshot *snapshot, uint64_t modified_ns, const s
         .python_depth = snapshot->python_depth,
     };
 
+    snapshot->older_stack =
+        define_remark(&snapshot->definitions, "(older than the history, no stack)");
     if (definitions_push(&snapshot->definitions, start, ORIGIN, sink) ||
         (!first_ns && sink->push(sink->context,
                                  &(struct record){RECORD_FACT, .fact = {FACT_NO_TIMES, "true"}})) ||

@@ -22,6 +22,7 @@ struct pool_replay {
     struct spans segments;
     struct pool_totals totals;
     uint64_t padless_blocks;
+    uint32_t older_stack;
 };
 
 static int hold(struct pool_replay *pool, const struct snapshot_block *block, bool is_exact)
@@ -209,8 +210,10 @@ static int announce_first_state(struct pool_replay *pool)
     map_for_each (held, &pool->blocks)
         result = result ?: array_push(&blocks, held->block);
     array_sort(&blocks, compare_addresses);
-    array_for_each (block, &blocks)
+    array_for_each (block, &blocks) {
+        block->stack = block->stack ?: pool->older_stack;
         result = result ?: allocate(pool, *block);
+    }
     array_free(&blocks);
     return result;
 }
@@ -239,11 +242,17 @@ static int play(struct pool_replay *pool, struct history_outcome *outcome)
     return 0;
 }
 
-int snapshot_replay(struct snapshot_device *device, int32_t number, uint32_t process,
-                    uint64_t start, struct timeline *timeline, struct history_outcome *outcome)
+int snapshot_replay(struct snapshot *snapshot, int32_t number, uint32_t process, uint64_t start,
+                    struct timeline *timeline, struct history_outcome *outcome)
 {
-    struct pool_replay pool = {
-        device, number, process, timeline, start, MAP_OF(struct held_block), .totals.known = true};
+    struct pool_replay pool = {&snapshot->devices[number],
+                               number,
+                               process,
+                               timeline,
+                               start,
+                               MAP_OF(struct held_block),
+                               .totals.known = true,
+                               .older_stack = snapshot->older_stack};
     int result =
         add(&pool, (struct record){RECORD_PROCESS, .new_process.rank = -1}) ?: play(&pool, outcome);
 

@@ -38,6 +38,7 @@ struct snapshot {
     const char *path;
     struct definitions definitions;
     struct snapshot_device devices[MAX_DEVICES];
+    uint32_t older_stack; /* stands in for that of a block from before the history */
     uint64_t unknown_entries;
     uint32_t c_depth, python_depth; /* the greatest */
 };
@@ -51,5 +52,5 @@ struct history_outcome {
 };
 
 /* Adds the device's records. Entries that have a time keep it; others get `start` or later. */
-int snapshot_replay(struct snapshot_device *device, int32_t number, uint32_t process,
-                    uint64_t start, struct timeline *timeline, struct history_outcome *outcome);
+int snapshot_replay(struct snapshot *snapshot, int32_t number, uint32_t process, uint64_t start,
+                    struct timeline *timeline, struct history_outcome *outcome);

@@ -11,8 +11,8 @@ struct timeline_entry {
     struct record record;
     uint64_t
         sequence;    /* orders entries of one time; after it, the process and the order of adding */
-    uint64_t detail; /* this and the next two are the importer's */
-    uint32_t file, meaning;
+    uint64_t detail; /* this and the rest are the importer's */
+    uint32_t file, image, meaning;
 };
 
 struct timeline_key {
