@@ -18,7 +18,7 @@ struct command {
 };
 
 extern const struct command memory_commands[], thread_commands[], stack_commands[], mark_commands[],
-    process_commands[];
+    process_commands[], virtual_commands[], request_commands[];
 
 /* Answers the commands on stdin, and exits when it ends. */
 __attribute__((noreturn)) void serve(void);

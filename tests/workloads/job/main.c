@@ -28,7 +28,8 @@ void reply(long result)
 static const struct command *find_command(const char *name)
 {
     static const struct command *const tables[] = {
-        memory_commands, thread_commands, stack_commands, mark_commands, process_commands, NULL};
+        memory_commands,  thread_commands,  stack_commands,   mark_commands,
+        process_commands, virtual_commands, request_commands, NULL};
 
     for (const struct command *const *table = tables; *table; table++)
         for (const struct command *command = *table; command->name; command++)
