@@ -85,23 +85,41 @@ static int decode_hal_free(const struct call *call, enum block_form form)
     return write_free(call, (struct memory_record){LAYER_HAL, .form = form});
 }
 
+/* The pool's calls name no device, but all the blocks of one stream are on the same. */
+static int find_pool_device(const struct call *call, struct memory_record *memory)
+{
+    struct map *devices = &((struct driver_state *)call->state)->stream_devices;
+
+    if (memory->status) {
+        const int32_t *known = map_find(devices, memory->stream);
+        memory->device = known ? *known : DEVICE_UNKNOWN;
+        return 0;
+    }
+    if (!devices->slot_words)
+        *devices = MAP_OF(int32_t);
+    int32_t *kept = map_ensure(devices, memory->stream);
+    if (!kept)
+        return -1;
+    memory->device = *kept = segments_device_at(call->process, memory->address);
+    return 0;
+}
+
 static int decode_pool_allocation(const struct call *call)
 {
     const struct probe_event *event = call->event;
     struct memory_record memory = {
         .layer = LAYER_RT_POOL,
-        .device = event->status ? DEVICE_UNKNOWN : segments_device_at(call->process, event->args[0]),
         .address = event->status ? 0 : event->args[0],
         .size = event->args[1],
         .status = event->status,
         .stream = event->args[2],
     };
 
-    if (call_add_origin(call, true, &memory, NULL) || write_allocation(call, &memory))
+    if (find_pool_device(call, &memory) || call_add_origin(call, true, &memory, NULL) || write_allocation(call, &memory))
         return -1;
     if (event->status != RT_OUT_OF_MEMORY)
         return 0;
-    return oom_pool_failed(call, LAYER_RT_POOL, DEVICE_UNKNOWN, memory.size, memory.stack);
+    return oom_pool_failed(call, LAYER_RT_POOL, memory.device, memory.size, memory.stack);
 }
 
 static int decode_memory_info(const struct call *call)
@@ -163,6 +181,7 @@ static void release(void *opaque)
     segments_free(&state->segments);
     oom_watch_free(&state->oom);
     array_free(&state->endings);
+    map_clear(&state->stream_devices);
     map_clear(&state->registrations);
     map_clear(&state->unregistrations);
     map_clear(&state->entrances);

@@ -15,6 +15,7 @@ struct driver_state {
     struct segments segments;
     struct oom_watch oom;
     ARRAY(struct open_ending) endings;
+    struct map stream_devices;   /* of each stream's last block from the runtime's pool */
     struct map registrations;    /* by address */
     struct map unregistrations;  /* each thread's last, in case it fails */
     struct map entrances, names; /* by stack id, and by the address of a frame */
