@@ -85,6 +85,19 @@ static __always_inline bool is_inside_call(const struct probe_event *event, __u3
     return false;
 }
 
+static __always_inline bool is_inside_pool(const struct probe_event *event)
+{
+    const struct thread_calls *calls = bpf_map_lookup_elem(&open_calls, &event->tid);
+
+    UNROLLED
+    for (int i = 0; i < PROBE_OPEN_CALLS; i++)
+        if (calls && calls->slots[i].caller_sp &&
+            (calls->slots[i].kind == CALL_RT_POOL_ALLOC ||
+             KIND_FAMILY(calls->slots[i].kind) == FAMILY_CUSTOM))
+            return true;
+    return false;
+}
+
 static __noinline bool driver_entry_is_wanted(const struct probe_event *event, __u32 kind)
 {
     switch (kind) {
@@ -113,6 +126,8 @@ static __noinline bool driver_result_is_wanted(struct probe_event *event, __u32 
         add_acl_request(event, CALL_ASK_POOL);
     else if (event->args[2] >> HAL_MODULE_SHIFT == HAL_MODULE_APP)
         add_acl_request(event, kind == CALL_HAL_CREATE ? CALL_ASK_HANDLE : CALL_ASK_BLOCK);
+    if (event->status && is_inside_pool(event))
+        event->args[ASKED_ROW_ARG] |= ASKED_INSIDE_POOL;
     return true;
 }
 

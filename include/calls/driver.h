@@ -39,6 +39,9 @@ enum {
     ASKED_TIME_ARG,
 };
 
+/* Set beside the row in a failure that a call to the runtime's pool, or a --probe one, has met. */
+#define ASKED_INSIDE_POOL (1ULL << 32)
+
 /* The fields of halMemAlloc's flag. */
 #define HAL_DEVICE_MASK 0x3ffULL
 #define HAL_SPACE_SHIFT 10

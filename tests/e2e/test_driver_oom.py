@@ -56,14 +56,16 @@ def test_a_retry_that_succeeds_and_another_error_are_no_oom(lab):
 
 def test_requests_to_every_layer(lab):
     tracer, job = lab.launch()
+    assert job.do("capacity 0", "ask-pool 1000") == OUT_OF_MEMORY
     assert job.do(f"capacity {CAPACITY}", f"ask-with-cache {MIB} {100 * MIB}") == OUT_OF_MEMORY
+    assert job.do(f"ask-pool {MIB // 2}") == 0
     assert job.do(f"ask-rt {101 * MIB}") == OUT_OF_MEMORY
     assert job.do(f"ask-hal {102 * MIB}", f"ask-hal {102 * MIB}") == HAL_OUT_OF_MEMORY
-    assert job.do("ask-pool 1000") == 0
     assert job.do(f"ask-pool {103 * MIB}") == OUT_OF_MEMORY
     job.exit()
 
     assert ooms(tracer.finish()) == [
+        ("aclrtMemPoolMallocAsync", 1000, "0"),
         ("aclrtMalloc", 100 * MIB, "0"),
         ("rtMalloc", 101 * MIB, "0"),
         (None, 102 * MIB, "0"),

@@ -1,4 +1,5 @@
-/* What the recorder keeps of the driver's calls: segments, and refusals that await their outcome. */
+/* What the recorder keeps of the driver's calls: segments, and refusals that await their outcome.
+ */
 #include "calls/driver.h"
 #include "record/driver_state.h"
 
@@ -65,9 +66,13 @@ static const struct call *next_call(enum call_family_id family)
 /* A request for a segment, which makes four calls if it is refused. */
 static void ask(enum asker asker, bool refused)
 {
-    struct hal_request request = {asker, true, ++world.requests};
-    struct memory_record memory = {LAYER_HAL, DEVICE, .size = SEGMENT, .stack = 7,
-                                   .status = refused ? 6 : 0, .owner_module = HAL_MODULE_APP};
+    struct hal_request request = {asker, ++world.requests};
+    struct memory_record memory = {LAYER_HAL,
+                                   DEVICE,
+                                   .size = SEGMENT,
+                                   .stack = 7,
+                                   .status = refused ? 6 : 0,
+                                   .owner_module = HAL_MODULE_APP};
 
     for (int i = 0; i < (refused ? 4 : 1); i++)
         assert_int_equal(oom_hal_answered(next_call(FAMILY_DRIVER), &memory, refused, request), 0);
@@ -97,7 +102,8 @@ static size_t ooms_after(uint64_t seconds, bool is_last)
 {
     world.event.time += seconds * NS_PER_SECOND;
     assert_int_equal(
-        oom_settle(&world.state->oom, &world.journal, &world.process, world.event.time, is_last), 0);
+        oom_settle(&world.state->oom, &world.journal, &world.process, world.event.time, is_last),
+        0);
     return world.count;
 }
 

@@ -115,11 +115,10 @@ static int decode_pool_allocation(const struct call *call)
         .stream = event->args[2],
     };
 
-    if (find_pool_device(call, &memory) || call_add_origin(call, true, &memory, NULL) || write_allocation(call, &memory))
+    if (find_pool_device(call, &memory) || call_add_origin(call, true, &memory, NULL) ||
+        write_allocation(call, &memory))
         return -1;
-    if (event->status != RT_OUT_OF_MEMORY)
-        return 0;
-    return oom_pool_failed(call, LAYER_RT_POOL, memory.device, memory.size, memory.stack);
+    return event->status == RT_OUT_OF_MEMORY ? oom_allocation_failed(call, &memory) : 0;
 }
 
 static int decode_memory_info(const struct call *call)

@@ -156,10 +156,10 @@ int call_add_origin(const struct call *call, bool is_jobs_own, struct memory_rec
     if (call_add_stack(call, memory) ||
         (memory->stack && find_entrance(call, memory->stack, &entrance)))
         return -1;
-    bool in_acl_call = args[ASKED_SIZE_ARG] && entrance.door != DOOR_HAL && entrance.door != DOOR_RT;
+    bool in_acl_call =
+        args[ASKED_SIZE_ARG] && entrance.door != DOOR_HAL && entrance.door != DOOR_RT;
     if (request) {
-        request->asker = entrance.asker;
-        request->through_acl = in_acl_call;
+        request->asker = args[ASKED_ROW_ARG] & ASKED_INSIDE_POOL ? ASKER_OPEN_POOL : entrance.asker;
         request->id = in_acl_call                 ? args[ASKED_TIME_ARG]
                       : entrance.door == DOOR_HAL ? call->event->time
                                                   : entrance.caller;
@@ -169,5 +169,6 @@ int call_add_origin(const struct call *call, bool is_jobs_own, struct memory_rec
         return 0;
     }
     memory->requested = args[ASKED_SIZE_ARG];
-    return journal_name(call->decoder->journal, catalogue[args[ASKED_ROW_ARG]].symbol, &memory->api);
+    return journal_name(call->decoder->journal, catalogue[(uint16_t)args[ASKED_ROW_ARG]].symbol,
+                        &memory->api);
 }

@@ -5,6 +5,9 @@
 #include "calls/driver.h"
 #include "record/driver_state.h"
 
+/* halHostRegister names none. */
+#define UNKNOWN_MODULE UINT8_MAX
+
 /* halHostRegister's other kinds are for the driver's own blocks, device memory and I/O ranges. */
 enum {
     REGISTER_HOST = 0,
@@ -53,7 +56,6 @@ static struct memory_record block_of(const struct probe_event *event)
         .address = event->args[0],
         .status = event->status,
         .space = HAL_SPACE_HOST,
-        .owner_module = HAL_MODULE_APP,
     };
 }
 
@@ -75,7 +77,11 @@ int decode_registration(const struct call *call)
 
     struct record record = {RECORD_ALLOC, .memory = block_of(event)};
     record.memory.size = event->args[1];
-    return call_add_origin(call, true, &record.memory, NULL) ?: call_write(call, &record);
+    if (call_add_origin(call, true, &record.memory, NULL))
+        return -1;
+    bool is_jobs_own = record.memory.api || call->row->kind == CALL_RT_REGISTER;
+    record.memory.owner_module = is_jobs_own ? HAL_MODULE_APP : UNKNOWN_MODULE;
+    return call_write(call, &record);
 }
 
 static int take_back(const struct call *call, struct driver_state *state)

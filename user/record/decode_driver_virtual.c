@@ -32,9 +32,9 @@ static int decode_ending(const struct call *call, enum virtual_call kind)
             finish_ending(call, i, is_result && !event->status && open->address == event->args[0]))
             return -1;
     }
-    return is_result
-               ? 0
-               : array_push(&state->endings, (struct open_ending){event->tid, kind, event->args[0]});
+    return is_result ? 0
+                     : array_push(&state->endings,
+                                  (struct open_ending){event->tid, kind, event->args[0]});
 }
 
 /* Addresses that are given out again prove that the call that ended them has succeeded. */

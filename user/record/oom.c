@@ -64,9 +64,14 @@ static int write_all(struct trouble *trouble, const struct call *call)
     return write_oldest(trouble, trouble->count, call->decoder->journal, call->process);
 }
 
+static bool is_pool(enum asker asker)
+{
+    return asker == ASKER_POOL || asker == ASKER_OPEN_POOL;
+}
+
 static bool is_waiting(const struct trouble *trouble, uint64_t time)
 {
-    bool may_retry_late = trouble->request.asker == ASKER_POOL && !trouble->asked_at;
+    bool may_retry_late = is_pool(trouble->request.asker) && !trouble->asked_at;
 
     return trouble->count &&
            time <= trouble->active_at + (may_retry_late ? POOL_PATIENCE_NS : PATIENCE_NS);
@@ -77,20 +82,17 @@ static bool has_just_asked(const struct trouble *trouble, uint64_t time)
     return trouble->asked_at && time <= trouble->asked_at + QUESTION_LIFE_NS;
 }
 
-/* Whether the refusals can be those of a pool that speaks now. Only known pools show in a stack. */
+/* Whether the refusals can be those of the pool that speaks now. */
 static bool may_be_pools(const struct trouble *trouble, const struct call *call)
 {
+    unsigned family = KIND_FAMILY(call->row->kind);
+    enum asker asker = trouble->request.asker;
+
     if (!is_waiting(trouble, call->event->time))
         return false;
-    switch (KIND_FAMILY(call->row->kind)) {
-    case FAMILY_TORCH_NPU:
-    case FAMILY_FRAMEWORKS:
-        return trouble->request.asker != ASKER_OTHER;
-    case FAMILY_DRIVER:
-        return !trouble->request.through_acl;
-    default:
-        return true;
-    }
+    if (family == FAMILY_DRIVER || family == FAMILY_CUSTOM)
+        return asker == ASKER_OPEN_POOL;
+    return asker != ASKER_OTHER;
 }
 
 /* A pool asks what is free only once it has given up. */
@@ -125,8 +127,7 @@ bool oom_asked_what_is_free(const struct call *call)
     return trouble && has_just_asked(trouble, call->event->time);
 }
 
-int oom_pool_failed(const struct call *call, enum layer layer, int32_t device, uint64_t size,
-                    uint32_t stack)
+int oom_allocation_failed(const struct call *call, const struct memory_record *asked)
 {
     struct trouble *trouble = find_trouble(call);
     struct oom_record oom = {
@@ -145,12 +146,20 @@ int oom_pool_failed(const struct call *call, enum layer layer, int32_t device, u
         if (write_all(trouble, call))
             return -1;
     }
-    oom.layer = layer;
-    oom.device = device == DEVICE_UNKNOWN ? oom.device : device;
-    oom.size_is_segment = !size && oom.size;
-    oom.size = size ?: oom.size;
-    oom.stack = stack ?: oom.stack;
+    oom.layer = asked->layer;
+    oom.device = asked->device == DEVICE_UNKNOWN ? oom.device : asked->device;
+    oom.size_is_segment = !asked->size && oom.size;
+    oom.size = asked->size ?: oom.size;
+    oom.stack = asked->stack ?: oom.stack;
+    oom.api = asked->api ?: oom.api;
     return call_write(call, &(struct record){RECORD_OOM, .oom = oom});
+}
+
+int oom_pool_failed(const struct call *call, enum layer layer, int32_t device, uint64_t size,
+                    uint32_t stack)
+{
+    return oom_allocation_failed(
+        call, &(struct memory_record){layer, device, .size = size, .stack = stack});
 }
 
 static uint64_t size_asked(const struct memory_record *memory)
@@ -172,7 +181,7 @@ static bool continues_request(struct trouble *trouble, struct hal_request reques
     if (request.id == trouble->request.id && trouble->calls++ < MAX_CALLS_IN_REQUEST)
         return true;
     trouble->calls = 1;
-    return (request.asker == ASKER_POOL || trouble->freed_since) && !trouble->asked_at &&
+    return (is_pool(request.asker) || trouble->freed_since) && !trouble->asked_at &&
            trouble->tries++ < MAX_POOL_TRIES;
 }
 
@@ -186,7 +195,7 @@ static int note_refusal(const struct call *call, const struct memory_record *mem
         return -1;
     if (!trouble->count || !continues_request(trouble, request)) {
         /* Only what may yet turn out to be one pool's tries has to wait. */
-        unsigned settled = request.asker == ASKER_POOL || trouble->asked_at
+        unsigned settled = is_pool(request.asker) || trouble->asked_at
                                ? trouble->count
                                : trouble->count == MAX_POOL_TRIES;
         if (write_oldest(trouble, settled, journal, call->process))

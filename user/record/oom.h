@@ -18,6 +18,8 @@ bool oom_asked_what_is_free(const struct call *call);
  */
 int oom_pool_failed(const struct call *call, enum layer layer, int32_t device, uint64_t size,
                     uint32_t stack);
+/* The same, from the record of the pool's failed call. */
+int oom_allocation_failed(const struct call *call, const struct memory_record *asked);
 
 /* The rest is for the driver's decoder. All zeroes is an empty one. */
 struct oom_watch {
@@ -25,15 +27,15 @@ struct oom_watch {
 };
 
 enum asker {
-    ASKER_UNKNOWN, /* there is no stack to tell */
-    ASKER_POOL,    /* torch_npu or MindSpore */
+    ASKER_UNKNOWN,   /* there is no stack to tell */
+    ASKER_POOL,      /* torch_npu or MindSpore */
+    ASKER_OPEN_POOL, /* a pool whose probed call has not returned yet */
     ASKER_OTHER,
 };
 
 /* Whose request a HAL call serves. */
 struct hal_request {
     enum asker asker;
-    bool through_acl; /* one of acl's plain allocators was called, and no pool of the runtime's */
     uint64_t id; /* the same for all of a request's calls, or 0 if unknown */
 };
 
