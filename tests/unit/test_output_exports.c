@@ -1,5 +1,5 @@
 #include "output/export.h"
-#include "sample_capture.h"
+#include "sample_memory.h"
 #include "scratch_folder.h"
 
 #include <cjson/cJSON.h>
@@ -58,7 +58,7 @@ static void push_one_of_each(struct sample *sample)
     sample_summary(sample, NULL);
 }
 
-static void the_csv_has_the_vendors_rows_and_no_others(void **state)
+static void the_csv_has_a_row_for_each_call(void **state)
 {
     push_one_of_each(*state);
     char *csv = exported(*state, "csv", 0, CSV_PATH);
@@ -71,18 +71,90 @@ static void the_csv_has_the_vendors_rows_and_no_others(void **state)
         "3,MALLOC,HAL,N/A,1700000000000004000,41,41,2,0x0000000000001000,\"{allocation_id:1,"
         "addr:0x0000000000001000,size:64,owner:CANN@APP,page_type:huge,alloc_type:alloc}\",,\r\n"
         "4,MALLOC,HOST_PINNED,N/A,1700000000000005000,41,41,cpu,0x0000000000002000,"
-        "\"{allocation_id:2,addr:0x0000000000002000,size:32,pinned:true}\",,\r\n"
+        "\"{allocation_id:2,addr:0x0000000000002000,size:32,pinned:true,owner:CANN@APP}\",,\r\n"
         "5,MALLOC,TORCH_CPU,N/A,1700000000000006000,41,41,cpu,0x0000000000001000,"
         "\"{allocation_id:3,addr:0x0000000000001000,size:8}\",,\r\n"
         "6,KERNEL_LAUNCH,KERNEL_LAUNCH,\"Add\",1700000000000007000,41,41,2,N/A,"
         "\"{stream:0x000000000000000b,handle:0x000000000000000a,blocks:8}\",,\r\n"
         "7,MSTX,Mark,\"'=\"\"a\"\",\\x0d\\x0a\\x1b\uFFFD\\\",1700000000000008000,41,41,2,N/A,,,\r\n"
-        "8,FREE,HAL,N/A,1700000000000012000,41,41,2,0x0000000000001000,"
+        "8,SYSTEM,FREE_FAILED,N/A,1700000000000010000,41,41,2,N/A,"
+        "\"{type:HAL,addr:0x0000000000001000,status:17}\",,\r\n"
+        "9,SYSTEM,ALLOC_FAILED,N/A,1700000000000011000,41,41,2,N/A,"
+        "\"{type:HAL,size:99,status:6}\",,\r\n"
+        "10,FREE,HAL,N/A,1700000000000012000,41,41,2,0x0000000000001000,"
         "\"{allocation_id:1,addr:0x0000000000001000,size:64}\",,\r\n"
-        "9,FREE,HAL,N/A,1700000000000013000,41,41,N/A,0x0000000000009000,"
+        "11,FREE,HAL,N/A,1700000000000013000,41,41,N/A,0x0000000000009000,"
         "\"{addr:0x0000000000009000}\",,\r\n"
-        "10,MSTX,Range_end,\"Range end from id 1\",1700000000000014000,41,41,2,N/A,,,\r\n"
-        "11,SYSTEM,ACL_FINI,N/A,1700000000000016000,41,41,2,N/A,,,\r\n");
+        "12,MSTX,Range_end,\"Range end from id 1\",1700000000000014000,41,41,2,N/A,,,\r\n"
+        "13,SYSTEM,ACL_FINI,N/A,1700000000000016000,41,41,2,N/A,,,\r\n");
+    free(csv);
+}
+
+#define AT_16 "0x0000000000000010"
+
+static void push_every_layer(struct sample *sample)
+{
+    static const char *const names[] = {"a,size:\"1", "Linear", "[2,3,]"};
+    struct operator_record op = {OPERATOR_ATB, 2, 16, 8};
+
+    for (uint32_t i = 0; i < COUNT_OF(names); i++)
+        sample_push(sample, (struct record){RECORD_NAME, .name = {i + 1, names[i]}});
+    sample_process(sample, 41, -1, "job");
+    sample_call(sample, RECORD_ALLOC, /* at 5 microseconds */
+                (struct memory_record){LAYER_HAL, 0, 7, 64, .owner_module = 3, .form = FORM_HANDLE,
+                                       .api = 1, .requested = 60});
+    sample_virtual(sample, VIRTUAL_MAP, 16, 64, 7);
+    sample_pool_call(sample, RECORD_ALLOC, LAYER_PTA, 16, 8, TOTALS(40, 100));
+    sample_push(sample, (struct record){RECORD_OPERATOR_START, .op = op});
+    sample_push(sample, (struct record){RECORD_ACCESS,
+                                        .access = {ACCESS_READ, false, 16, 8, 2, .shape = 3}});
+    sample_push(sample,
+                (struct record){RECORD_ACCESS, .access = {.inferred = true, .address = 17}});
+    sample_push(sample,
+                (struct record){RECORD_ACCESS, .access = {.inferred = true, .address = 0xbad}});
+    sample_push(sample, (struct record){RECORD_OPERATOR_END, .op = op}); /* at 12 */
+    sample_push(sample,
+                (struct record){RECORD_OOM, .oom = {LAYER_PTA, 0, 500, .failed_at = 12000}});
+    sample_push(sample, (struct record){RECORD_DEVICE_MEMORY, .device_memory = {0, 900, 300}});
+    sample_pool_call(sample, RECORD_FREE, LAYER_PTA, 16, 0, TOTALS(32, 100));
+    sample_release_handle(sample, 7);
+    sample_virtual(sample, VIRTUAL_UNMAP, 16, 0, 0); /* at 17 */
+    sample_pool_call(sample, RECORD_ALLOC, LAYER_CUSTOM, 16, 8, NO_TOTALS);
+    sample_pages(sample, RECORD_ALLOC, 8, 24);
+    sample_pages(sample, RECORD_FREE, 16, 100);
+    sample_push(sample, (struct record){RECORD_SYSTEM_SAMPLE});
+    sample_summary(sample, NULL);
+}
+
+static void the_csv_tells_layers_and_forms_apart(void **state)
+{
+    static const char *const parts[] = {
+        "size:64,owner:CANN@HCCL,page_type:normal,alloc_type:create,api:a,size\\x3a\"\"1,requested:"
+        "60}",
+        "{addr:" AT_16 ",size:64,handle:0x0000000000000007}",
+        "3,MALLOC,PTA,N/A,",
+        "{allocation_id:2,addr:" AT_16 ",size:8,total:100,used:40}",
+        "4,OP_LAUNCH,ATB_START,\"Linear\",",
+        "{workspace_ptr:" AT_16 ",workspace_size:8}",
+        "5,ACCESS,READ,\"Linear\",",
+        "size:8,type:PTA,shape:[2,3,]}",
+        AT_16 ",\"{allocation_id:2,addr:0x0000000000000011,type:PTA,inferred:true}",
+        "7,OP_LAUNCH,ATB_END,",
+        "8,OOM_DETAIL,OOM_TRIGGER,",
+        "{req_size:500,type:PTA}",
+        "{reserved:100,max_reserved:100,allocated:40,total:900,free:300}",
+        "12,FREE,HAL,N/A,1700000000000017000,41,41,0,0x0000000000000007,",
+        "size:64,alloc_type:create}",
+        "13,MALLOC,CUSTOM,",
+        "size:8,used:8,totals:counted}",
+        "15,FREE,HOST,",
+        "cpu," AT_16 ",\"{allocation_id:4,addr:" AT_16 ",size:16,used:8,alloc_type:mmap}",
+    };
+
+    push_every_layer(*state);
+    char *csv = exported(*state, "csv", 0, CSV_PATH);
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        assert_contains(csv, parts[i]);
     free(csv);
 }
 
@@ -204,6 +276,23 @@ static void a_device_trace_has_every_track(void **state)
     cJSON_Delete(npu);
 }
 
+static void a_trace_has_pools_operators_and_ooms(void **state)
+{
+    push_every_layer(*state);
+    cJSON *npu = exported_trace(*state, "trace/npu0_trace_20260102030405.json");
+    cJSON *cpu = exported_trace(*state, CPU_TRACE_PATH);
+
+    assert_events(npu, 1, "{'name':'torch reserved memory','ts':7,'args':{'size':100}}");
+    assert_events(npu, 1, "{'name':'torch allocated memory','ts':7,'args':{'size':40}}");
+    assert_events(npu, 1, "{'name':'torch reserved memory','ts':17,'args':{'size':36}}");
+    assert_events(npu, 1, "{'ph':'X','name':'Linear','cat':'atb','pid':41,'ts':8,'dur':4}");
+    assert_events(npu, 1, "{'name':'out_of_memory','ts':12,'args':{'layer':'pta','size':500}}");
+    assert_events(npu, 1, "{'name':'custom allocated memory'}");
+    assert_events(cpu, 1, "{'ph':'C','name':'memory','ts':20,'args':{'size':8}}");
+    cJSON_Delete(npu);
+    cJSON_Delete(cpu);
+}
+
 static void a_job_that_is_pid_1_keeps_its_own_track(void **state)
 {
     sample_process(*state, 1, -1, "job");
@@ -317,7 +406,9 @@ static void bars_never_overlap_in_part_on_a_lane(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        sample_test(the_csv_has_the_vendors_rows_and_no_others),
+        sample_test(the_csv_has_a_row_for_each_call),
+        sample_test(the_csv_tells_layers_and_forms_apart),
+        sample_test(a_trace_has_pools_operators_and_ooms),
         sample_test(csv_stacks_follow_the_depth),
         sample_test(an_export_sees_only_what_its_summary_saw),
         sample_test(a_device_trace_has_every_track),

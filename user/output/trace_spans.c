@@ -72,7 +72,9 @@ static int write_span(const struct trace *trace, const struct process *process,
             continue;
         trace_begin_named_event(file, 'X', span->name ?: category, process->pid, stack->tid);
         trace_write_span(file->out, span->start, end);
-        fprintf(file->out, ",\"cat\":\"%s\"}", category);
+        if (!is_label)
+            fprintf(file->out, ",\"cat\":\"%s\"", category);
+        putc('}', file->out);
         if (export_check(trace->job, file->out))
             return -1;
     }
