@@ -5,6 +5,7 @@
 
 #define MAX_BUFFER_SIZE (UINT64_C(1) << 30)
 #define MIN_BUFFER_SIZE (UINT64_C(64) << 10)
+#define MIN_SAMPLE_PERIOD_NS (50 * NS_PER_MS)
 
 static int read_target(struct options *options, const char *text)
 {
@@ -37,6 +38,21 @@ static int read_probe(struct options *options, const char *text)
     return array_push(&options->record.probes, text);
 }
 
+static int read_min_size(struct options *options, const char *text)
+{
+    options->record.host_heap = true;
+    return parse_bytes(text, &options->record.min_size) ? fail("a size, such as 4096 or 64K") : 0;
+}
+
+static int read_sample_period(struct options *options, const char *text)
+{
+    uint64_t *period = &options->record.sample_period_ns;
+
+    if (parse_duration(text, period) || *period < MIN_SAMPLE_PERIOD_NS)
+        return fail("a time of 50ms or more, such as 200ms or 10s");
+    return 0;
+}
+
 const struct option_row record_options[] = {
     {"pid", 'p', COMMAND_RECORD, "PID,...", "trace these processes and their descendants",
      LIST(read_target)},
@@ -52,6 +68,14 @@ const struct option_row record_options[] = {
      SWITCH(record.accesses)},
     {"probe", 0, COMMAND_RECORD, "SPEC", "also trace an allocator of your own; see the manual",
      read_probe},
+    {"host-heap", 0, COMMAND_RECORD, NULL, "also trace malloc, new and mmap, in any process",
+     SWITCH(record.host_heap)},
+    {"min-size", 0, COMMAND_RECORD, "SIZE", "trace the host heap, but no block smaller than this",
+     read_min_size},
+    {"reachability", 0, COMMAND_RECORD, NULL, "trace the host heap, and pause to find lost blocks",
+     SWITCH(record.reachability)},
+    {"sample-every", 0, COMMAND_RECORD, "TIME", "how often to sample host memory (default 1s)",
+     read_sample_period},
     {"buffer", 0, COMMAND_RECORD, "SIZE", "size of the kernel's event ring (default 32M)",
      read_buffer},
     {"no-return-probes", 0, COMMAND_RECORD, NULL, "see results only at return instructions",

@@ -132,6 +132,8 @@ static int record(const struct options *options, const struct user_context *user
     struct session_options wanted = {
         .roots = launch ? (pid_list){&launch->pid, 1} : options->pids,
         .launched = launch,
+        .preload = variable_for_job(options, user, "LD_PRELOAD"),
+        .take_marker = signals_take_marker,
         .ring_size = options->buffer_size,
         .full_command = options->full_command,
         .no_return_probes = options->no_return_probes,

@@ -17,6 +17,7 @@ struct recording {
     struct capture_writer *writer;
     struct ledger *ledger; /* only for the status line */
     bool said_command_ended;
+    unsigned markers;
 };
 
 static int push_record(void *context, const struct record *record)
@@ -25,6 +26,13 @@ static int push_record(void *context, const struct record *record)
 
     if (record->kind == RECORD_NOTICE)
         console_say("msleaks-bpf: %s", record->notice.text);
+    if (record->kind == RECORD_MARKER)
+        console_say("Set marker %u at %s.", recording->markers++,
+                    label_duration(record->time).text);
+    if (record->kind == RECORD_SCAN)
+        console_say("Paused a process for %s, to scan %s for pointers.",
+                    label_duration(record->scan.pause_ns).text,
+                    label_bytes(record->scan.bytes_read).text);
     if (capture_writer_push(recording->writer, record))
         return -1;
     return recording->ledger ? ledger_push(recording->ledger, record) : 0;

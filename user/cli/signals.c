@@ -14,6 +14,12 @@
 /* timeout(1) signals its child and then its whole group. That is one request. */
 static const struct timespec same_request = {.tv_nsec = 100 * NS_PER_MS};
 
+/* A queue from the signals' thread to the main one. */
+static struct {
+    uint64_t times[1024];
+    atomic_uint added, taken;
+} markers;
+
 static atomic_bool stop_requested;
 static sigset_t handled;
 static pid_t command_pid;
@@ -70,14 +76,37 @@ static void pass_on(int number)
         kill(command_pid, number);
 }
 
+static void add_marker(void)
+{
+    if (markers.added - markers.taken == COUNT_OF(markers.times))
+        return;
+    markers.times[markers.added % COUNT_OF(markers.times)] = monotonic_ns();
+    markers.added++;
+}
+
+bool signals_take_marker(uint64_t until, uint64_t *time)
+{
+    if (markers.taken == markers.added)
+        return false;
+    *time = markers.times[markers.taken % COUNT_OF(markers.times)];
+    if (*time > until)
+        return false;
+    markers.taken++;
+    return true;
+}
+
 static void *wait_for_signals(void *unused)
 {
     uint64_t first_at = 0;
 
     for (int number; !sigwait(&handled, &number);) {
+        if (number == SIGUSR1) {
+            add_marker();
+            continue;
+        }
         if (command_pid) {
             pass_on(number);
-            if (number == SIGUSR1 || number == SIGUSR2 || number == SIGQUIT)
+            if (number == SIGUSR2 || number == SIGQUIT)
                 continue;
         } else if (first_at && monotonic_ns() - first_at > NS_PER_SECOND) {
             /* Asked again, during a long export. The capture is on disk. */
@@ -98,11 +127,11 @@ int signals_start(pid_t command)
     sigemptyset(&handled);
     sigaddset(&handled, SIGINT);
     sigaddset(&handled, SIGTERM);
+    sigaddset(&handled, SIGUSR1);
     if (!sigaction(SIGHUP, NULL, &hang_up) && hang_up.sa_handler != SIG_IGN) /* nohup */
         sigaddset(&handled, SIGHUP);
     /* These are the command's business. A scheduler sends them to ask for a checkpoint. */
     if (command) {
-        sigaddset(&handled, SIGUSR1);
         sigaddset(&handled, SIGUSR2);
         sigaddset(&handled, SIGQUIT);
     }

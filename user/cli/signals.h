@@ -2,8 +2,11 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 #include <sys/types.h>
 
 /* Call it before any other thread starts. `command` is 0 if none was launched. */
 int signals_start(pid_t command);
 bool signals_ask_to_stop(void);
+/* Gives the time of the oldest SIGUSR1 that came by `until`, once. */
+bool signals_take_marker(uint64_t until, uint64_t *time);

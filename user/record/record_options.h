@@ -7,4 +7,12 @@
 struct record_options {
     ARRAY(const char *) probes; /* the texts of --probe */
     bool accesses;
+    bool host_heap, reachability;
+    uint64_t min_size;         /* of a heap block that is recorded */
+    uint64_t sample_period_ns; /* of host memory; 0 for the default */
 };
+
+static inline bool record_options_trace_heap(const struct record_options *options)
+{
+    return options->host_heap || options->reachability;
+}

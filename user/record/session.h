@@ -9,6 +9,9 @@ struct session_options {
     pid_list roots; /* traced with their descendants; none means every process that maps the HAL */
     bool launched;  /* the one root is a command that has not begun */
     struct foresight foresight; /* of a launched command or --all-npus */
+    const char *preload;        /* a launched command's LD_PRELOAD, or NULL */
+    /* Gives the time of the oldest marker that was asked for by `until`, once. */
+    bool (*take_marker)(uint64_t until, uint64_t *time);
     uint64_t ring_size;
     bool full_command;
     bool no_return_probes;

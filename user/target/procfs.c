@@ -96,6 +96,23 @@ bool procfs_status(pid_t pid, struct process_status *status)
     return true;
 }
 
+bool procfs_signals(pid_t tid, struct signal_sets *sets)
+{
+    char *text = procfs_read(tid, "status", NULL);
+
+    if (!text)
+        return false;
+    *sets = (struct signal_sets){
+        .pending = strtoull(field(text, "\nSigPnd:"), NULL, 16),
+        .shared = strtoull(field(text, "\nShdPnd:"), NULL, 16),
+        .blocked = strtoull(field(text, "\nSigBlk:"), NULL, 16),
+        .ignored = strtoull(field(text, "\nSigIgn:"), NULL, 16),
+        .caught = strtoull(field(text, "\nSigCgt:"), NULL, 16),
+    };
+    free(text);
+    return true;
+}
+
 /* The next entry whose name is a number, or 0. */
 static pid_t next_id(DIR *folder)
 {
@@ -130,7 +147,7 @@ uint64_t procfs_stack_start(pid_t pid)
 }
 
 /* The flag is set before the exit is reported. The state changes only some time after. */
-static bool is_exiting(pid_t tid)
+bool procfs_is_exiting(pid_t tid)
 {
     const uint64_t pf_exiting = 0x4;
     uint64_t flags;
@@ -145,23 +162,34 @@ pid_t procfs_live_thread(pid_t pid)
 
     if (!threads)
         return 0;
-    while ((tid = next_id(threads)) && is_exiting(tid))
+    while ((tid = next_id(threads)) && procfs_is_exiting(tid))
         continue;
     closedir(threads);
     return tid;
 }
 
+static int list_and_close(DIR *folder, pid_list *ids)
+{
+    int status = 0;
+
+    for (pid_t id; !status && (id = next_id(folder));)
+        status = array_push(ids, id);
+    closedir(folder);
+    return status;
+}
+
 int procfs_list_processes(pid_list *pids)
 {
     DIR *processes = opendir("/proc");
-    int status = 0;
 
-    if (!processes)
-        return fail("cannot read /proc: %m; mount it");
-    for (pid_t pid; !status && (pid = next_id(processes));)
-        status = array_push(pids, pid);
-    closedir(processes);
-    return status;
+    return processes ? list_and_close(processes, pids) : fail("cannot read /proc: %m; mount it");
+}
+
+int procfs_list_threads(pid_t pid, pid_list *tids)
+{
+    DIR *threads = opendir(path_of(pid, "", "task").text);
+
+    return threads ? list_and_close(threads, tids) : 0;
 }
 
 void procfs_trim_path(char *path)
@@ -173,6 +201,18 @@ void procfs_trim_path(char *path)
         path[length - suffix_length] = '\0';
 }
 
+bool procfs_parse_region(char *line, struct memory_region *region)
+{
+    int path_at = 0;
+
+    if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %*s %" SCNu64 " %n", &region->start,
+               &region->end, region->permissions, &region->offset, &region->inode, &path_at) != 5)
+        return false;
+    procfs_trim_path(line + path_at);
+    region->path = line + path_at;
+    return true;
+}
+
 int procfs_each_code_region(pid_t pid,
                             int (*visit)(void *context, const struct code_region *region),
                             void *context)
@@ -181,18 +221,11 @@ int procfs_each_code_region(pid_t pid,
     int status = 0;
 
     for (char *line; !status && (line = strsep(&rest, "\n"));) {
-        struct code_region region;
-        char permissions[5];
-        int path_at = 0;
+        struct memory_region region;
 
-        if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %*s %" SCNu64 " %n",
-                   &region.start, &region.end, permissions, &region.offset, &region.inode,
-                   &path_at) != 5 ||
-            permissions[2] != 'x')
-            continue;
-        procfs_trim_path(line + path_at);
-        region.path = line + path_at;
-        status = visit(context, &region);
+        if (procfs_parse_region(line, &region) && region.permissions[2] == 'x')
+            status = visit(context, &(struct code_region){region.start, region.end, region.offset,
+                                                          region.inode, region.path});
     }
     free(maps);
     return status;

@@ -25,6 +25,16 @@ struct process_status {
 };
 
 bool procfs_status(pid_t pid, struct process_status *status);
+
+/* A thread's, with signal N in bit N - 1. */
+struct signal_sets {
+    uint64_t pending, shared; /* for the thread, and for any of its process */
+    uint64_t blocked, ignored, caught;
+};
+
+bool procfs_signals(pid_t tid, struct signal_sets *sets);
+/* Or gone. */
+bool procfs_is_exiting(pid_t tid);
 /* Where the main thread's stack pointer began, or 0. */
 uint64_t procfs_stack_start(pid_t pid);
 /* The main thread if it still runs, else another that does, else 0. */
@@ -34,6 +44,17 @@ typedef ARRAY(pid_t) pid_list;
 
 /* Fails only when /proc cannot be read or memory runs out, and says so. */
 int procfs_list_processes(pid_list *pids);
+/* Fails only when memory runs out. */
+int procfs_list_threads(pid_t pid, pid_list *tids);
+
+struct memory_region {
+    uint64_t start, end, offset, inode;
+    char permissions[5];
+    const char *path; /* as in a code region */
+};
+
+/* A line of a maps file, into which the path then points. */
+bool procfs_parse_region(char *line, struct memory_region *region);
 
 struct code_region {
     uint64_t start, end, offset, inode;
