@@ -51,7 +51,7 @@ void graph_add_roots(struct graph *graph, const uint64_t *words, size_t count)
     for (size_t i = 0; i < count; i++) {
         struct graph_block *target = block_at(graph, words[i]);
         if (target)
-            target->reach = REACH_REACHABLE;
+            target->reach = BLOCK_REACHABLE;
     }
 }
 
@@ -71,7 +71,7 @@ static int add_edge(struct graph *graph, struct graph_block *source,
 {
     uint32_t index = (uint32_t)(target - graph->blocks.items);
 
-    if (source == target || target->reach == REACH_REACHABLE ||
+    if (source == target || target->reach == BLOCK_REACHABLE ||
         (source->edge_count && *array_last(&graph->edges) == index))
         return 0;
     if (!source->edge_count++)
@@ -101,7 +101,7 @@ int graph_add_memory(struct graph *graph, uint64_t address, const uint64_t *word
         } else if (source ? source != target
                           : !free_space_has(&graph->free_space, address) &&
                                 !(of_libc && is_next_chunk(target, words[i]))) {
-            target->reach = REACH_REACHABLE;
+            target->reach = BLOCK_REACHABLE;
         }
     }
     return 0;
@@ -115,16 +115,16 @@ static int spread_from_roots(struct graph *graph)
     if (array_reserve(&waiting, graph->blocks.count))
         return -1;
     for (uint32_t i = 0; i < graph->blocks.count; i++)
-        if (blocks[i].reach == REACH_REACHABLE)
+        if (blocks[i].reach == BLOCK_REACHABLE)
             waiting.items[waiting.count++] = i;
     while (waiting.count) {
         const struct graph_block *source = &blocks[waiting.items[--waiting.count]];
 
         for (uint32_t i = 0; i < source->edge_count; i++) {
             uint32_t target = graph->edges.items[source->first_edge + i];
-            if (blocks[target].reach != REACH_REACHABLE)
+            if (blocks[target].reach != BLOCK_REACHABLE)
                 waiting.items[waiting.count++] = target;
-            blocks[target].reach = REACH_REACHABLE;
+            blocks[target].reach = BLOCK_REACHABLE;
         }
     }
     array_free(&waiting);
@@ -137,8 +137,8 @@ int graph_finish(struct graph *graph)
         return -1;
     /* Only a block that is not reachable can still point to another. */
     array_for_each (target, &graph->edges)
-        if (graph->blocks.items[*target].reach == REACH_LOST)
-            graph->blocks.items[*target].reach = REACH_INDIRECTLY_LOST;
+        if (graph->blocks.items[*target].reach == BLOCK_LOST)
+            graph->blocks.items[*target].reach = BLOCK_INDIRECTLY_LOST;
     return 0;
 }
 

@@ -5,9 +5,9 @@
 #include "reach/free_space.h"
 
 enum reach {
-    REACH_LOST,
-    REACH_INDIRECTLY_LOST,
-    REACH_REACHABLE,
+    BLOCK_LOST,
+    BLOCK_INDIRECTLY_LOST,
+    BLOCK_REACHABLE,
 };
 
 struct graph_block {

@@ -247,8 +247,8 @@ static int write_scan(struct journal *journal, struct live_process *process,
         record =
             (struct record){RECORD_UNREACHABLE,
                             .unreachable = {block->start, block->mapped ? FORM_MAPPED : FORM_PLAIN,
-                                            block->reach == REACH_INDIRECTLY_LOST}};
-        if (block->reach != REACH_REACHABLE && journal_write(journal, process, 0, &record))
+                                            block->reach == BLOCK_INDIRECTLY_LOST}};
+        if (block->reach != BLOCK_REACHABLE && journal_write(journal, process, 0, &record))
             return -1;
     }
     return job->doubted ? journal_write_notice(journal, false,
