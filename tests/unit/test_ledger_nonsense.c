@@ -77,7 +77,7 @@ static void the_books_still_count_the_blocks_that_are_left(void **state)
         live += (*book)->live_blocks;
     assert_true(live > 0);
     assert_int_equal(live, left);
-    assert_int_equal(dump_rows_replay(summary, NULL, check_row, NULL), 0);
+    assert_int_equal(dump_rows_replay(&(struct export_request){summary}, NULL, check_row, NULL), 0);
 }
 
 static void overlapping_intervals_agree_with_a_search_of_them_all(void **state)

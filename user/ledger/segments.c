@@ -2,19 +2,21 @@
 
 #include "ledger/intervals.h"
 
+static bool ends_by(const struct segment *segment, uint64_t address)
+{
+    return segment->address + segment->size <= address;
+}
+
+/* Every pool allocation searches, and no branch here could be predicted, so there is none. */
 size_t segments_from(const segment_list *segments, uint64_t address)
 {
-    size_t low = 0, high = segments->count;
+    size_t low = 0;
 
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-
-        if (segments->items[middle].address + segments->items[middle].size > address)
-            high = middle;
-        else
-            low = middle + 1;
-    }
-    return low;
+    if (!segments->count)
+        return 0;
+    for (size_t count = segments->count; count > 1; count -= count / 2)
+        low += count / 2 * ends_by(&segments->items[low + count / 2 - 1], address);
+    return low + ends_by(&segments->items[low], address);
 }
 
 const struct segment *segment_at(const segment_list *segments, uint64_t address)
