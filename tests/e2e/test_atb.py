@@ -15,15 +15,14 @@ FORMATS = {2: "ACL_FORMAT_ND", 29: "ACL_FORMAT_FRACTAL_NZ"}
 def work(request, shared_lab):
     abi = request.param
     work = Work(shared_lab, f"atb_abi_{abi}", f"frameworks/cxx_abi_{abi}/libatb.so").launch()
-    work.do("allocate", "run", "throw", "run", "other-layout", "throw")
+    work.do("allocate", "run", "run", "other-layout", "throw", "throw")
     return work.finish()
 
 
-def test_every_operator_ends_before_the_next_even_if_it_throws(work):
+def test_operators_nest_and_end_even_if_they_throw(work):
     assert work.noted("caught")
     rows = [(row["Event Type"], row["Name"]) for row in work.results.events("OP_LAUNCH")]
-    names = [note["operator"] for note in work.noted("operator")]
-    assert rows == [(edge, name) for name in names for edge in ("ATB_START", "ATB_END")]
+    assert rows == [(note["edge"], note["operator"]) for note in work.noted("operator")]
 
 
 def test_kernels_take_their_operators_names(work):
@@ -61,5 +60,5 @@ def test_workspaces_and_their_tensors_are_blocks_that_never_overlap_or_stay(work
 
 
 def test_a_list_that_makes_no_sense_is_left_out_with_a_notice(work):
-    report = " ".join(work.tracer.child.stderr.whole().split())
-    assert report.count("ATB's tensors in process") == 1
+    (notice,) = work.results.summary["notices"]
+    assert "ATB's tensors" in notice

@@ -20,10 +20,6 @@ def live_blocks(results):
     return live
 
 
-def report_of(work):
-    return " ".join(work.tracer.child.stderr.whole().split())
-
-
 @pytest.fixture(scope="module")
 def work(shared_lab):
     work = Work(shared_lab, "mindspore", *LIBRARIES).launch()
@@ -51,8 +47,10 @@ def test_null_is_one_oom(work):
     assert (oom["device"], oom["size"]) == (1, work.noted("refused")[0]["refused"])
 
 
-def test_libraries_without_the_pool_make_no_noise(work):
-    assert "not traced" not in report_of(work) and "libmindspore_core" not in report_of(work)
+def test_libraries_without_the_pool_make_no_noise(work, shared_lab):
+    assert work.results.summary["notices"] == []
+    doctor = shared_lab.run_program("doctor", libraries=work.libraries).stdout.whole()
+    assert "libmindspore_memory_pool.so" in doctor and "libmindspore_core.so" not in doctor
 
 
 def test_older_blocks_are_unmatched_once_each_and_offcuts_never(lab):
@@ -67,6 +65,6 @@ def test_a_pool_that_allocates_by_another_path_gets_a_notice(lab):
     work = Work(lab, "mindspore", *LIBRARIES).launch()
     work.do("bypass")
     results = work.finish().results
-    assert "was not seen to allocate" in report_of(work)
+    assert "was not seen to allocate" in results.summary["notices"][0]
     assert results.books(work.job.pid, "mindspore") == []
     assert results.summary["complete"] is False

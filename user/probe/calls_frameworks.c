@@ -18,8 +18,8 @@ static const struct call_shape shapes[] = {
     [KIND_INDEX(CALL_MINDSPORE_FREE)] = {1, HOOKED_ENTRY},
     [KIND_INDEX(CALL_MINDSPORE_FREE_PARTS)] = {3, HOOKED_ENTRY},
     [KIND_INDEX(CALL_MINDSPORE_ALLOC_PARTS)] = {1, HOOKED_ENTRY, .returns_object = true},
-    [KIND_INDEX(CALL_MINDSPORE_ALLOC)] = {1,
-                                          PROBE_EMIT_RESULT | PROBE_RETURNS_VALUE | PROBE_STACKS},
+    [KIND_INDEX(CALL_MINDSPORE_ALLOC)] = {1, PROBE_EMIT_RESULT | PROBE_RETURNS_VALUE |
+                                                 PROBE_MAY_THROW | PROBE_STACKS},
 };
 
 const struct call_family framework_calls = {rows, COUNT_OF(rows), shapes};

@@ -4,6 +4,7 @@
 
 #include <memory>
 #include <stdexcept>
+#include <utility>
 #include <vector>
 
 using atb::Tensor;
@@ -65,14 +66,17 @@ static int execute(const char *name, Tensors inputs, size_t workspace_size,
     Tensors outputs = {matrix(weights + (512 << 10), 4, BF16)};
     atb::Context context = {};
 
-    running = name;
-    note("'operator': '%s'", name);
+    const char *outer = std::exchange(running, name);
+    note("'operator': '%s', 'edge': 'ATB_START'", name);
     if (workspace_size)
         note_block(workspace, workspace_size);
     fill(pack->inTensors, inputs, input_kind);
     fill(pack->outTensors, outputs, "WRITE");
-    return operation->Execute(*pack, reinterpret_cast<uint8_t *>(workspace), workspace_size,
-                              &context);
+    int status =
+        operation->Execute(*pack, reinterpret_cast<uint8_t *>(workspace), workspace_size, &context);
+    note("'operator': '%s', 'edge': 'ATB_END'", name);
+    running = outer;
+    return status;
 }
 
 /* The third tensor takes the place of the first, and part of the second's. */
@@ -86,6 +90,7 @@ static int run_graph()
     run_node({matrix(weights, 4)}, {first});
     run_node({first}, {second});
     run_node({second, view}, {second});
+    CHECK(execute("Plugin", {matrix(weights, 4)}, 0, launch));
     run_node({matrix(weights, 4)}, {third});
     return 0;
 }
@@ -118,7 +123,7 @@ static void throw_from_runners()
         execute("Escapes", {}, 16384, []() -> int { throw 1; });
         abort();
     } catch (int) {
-        note("'caught': 1");
+        note("'operator': 'Escapes', 'edge': 'ATB_END', 'caught': 1");
     }
 }
 
