@@ -15,7 +15,7 @@ enum caller {
 };
 
 struct last_launch {
-    uint64_t caller, stream;
+    uint64_t caller, kernel, stream;
     const struct catalogue_row *row;
 };
 
@@ -46,14 +46,21 @@ static enum caller classify_caller(const struct live_process *process, uint64_t 
     return CALLER_OUTSIDE;
 }
 
+static bool is_repeat(const struct last_launch *last, const struct last_launch *now)
+{
+    return last->row && last->row != now->row && last->caller == now->caller &&
+           last->kernel == now->kernel && last->stream == now->stream;
+}
+
 /*
  * Gives 1 if another entry point has passed this launch on. After a call, the return address is in
- * that entry point. After a jump, it is the one that the other had.
+ * that entry point. After a jump, it is the one that the other had, and so are kernel and stream.
  */
 static int was_counted(struct launches *launches, const struct call *call)
 {
-    struct last_launch now = {call->event->args[CONTEXT_ARG] % ADDRESS_END,
-                              call->event->args[LAUNCH_STREAM], call->row};
+    const __u64 *args = call->event->args;
+    struct last_launch now = {args[CONTEXT_ARG] % ADDRESS_END, args[LAUNCH_KERNEL],
+                              args[LAUNCH_STREAM], call->row};
     struct last_launch *last = map_ensure(&launches->last_launches, call->event->tid);
     enum caller *caller = map_ensure(&launches->callers, now.caller);
 
@@ -61,8 +68,7 @@ static int was_counted(struct launches *launches, const struct call *call)
         return -1;
     if (*caller == CALLER_NEW)
         *caller = classify_caller(call->process, now.caller);
-    if (*caller == CALLER_ENTRY_POINT ||
-        (last->caller == now.caller && last->stream == now.stream && last->row != now.row))
+    if (*caller == CALLER_ENTRY_POINT || is_repeat(last, &now))
         return 1;
     *last = now;
     return 0;

@@ -119,6 +119,21 @@ static void launch_by_name(rtArgsEx_t *args)
     CHECK(rtAicpuKernelLaunchWithFlag(&names, BLOCKS, args, nullptr, expect(names.kernel, by), 0));
 }
 
+/* Both are jumps, so the two entry points get one return address. */
+__attribute__((noinline, noclone)) static int dispatch(bool is_graph, void *stream)
+{
+    return is_graph ? rtModelExecute(&graph, stream, 0) : rtFftsPlusTaskLaunch(&descriptor, stream);
+}
+
+static void launch_from_one_place()
+{
+    last_stream++;
+    for (volatile int i = 0; i < 4; i = i + 1) {
+        last_stream--;
+        CHECK(dispatch(i == 2, expect("", i == 2 ? "graph" : "nothing", 0)));
+    }
+}
+
 static void launch_in_every_way()
 {
     uint64_t buffer[2] = {};
@@ -127,12 +142,7 @@ static void launch_in_every_way()
     launch_by_stub_and_key(&args);
     launch_by_function(&args);
     launch_by_name(&args);
-    /* One call site twice, as in any loop, with the same stream. */
-    void *stream = expect("", "nothing", 0);
-    last_stream--;
-    expect("", "nothing", 0);
-    for (volatile int i = 0; i < 2; i = i + 1)
-        CHECK(rtFftsPlusTaskLaunch(&descriptor, stream));
+    launch_from_one_place();
     CHECK(rtFftsPlusTaskLaunchWithFlag(&descriptor, expect("", "nothing", 0), 0));
     CHECK(rtModelExecute(&graph, expect("", "graph", 0), 0));
 }
