@@ -151,16 +151,12 @@ static int feed(struct csv_reader *reader, const char *text, size_t length)
 
 static int feed_mended(struct csv_reader *reader, const char *row, const struct raw_name *name)
 {
-    size_t length = (size_t)(name->end - name->start), size = 2 * length + 2;
-    char *quoted = malloc(size);
-
-    if (!quoted)
-        return fail_no_memory();
-    size = csv_write(quoted, size, name->start, length);
-    int result = feed(reader, row, (size_t)(name->field - row)) ?: feed(reader, quoted, size) ?:
-                 feed(reader, name->rest, strlen(name->rest));
-    free(quoted);
-    return result;
+    if (feed(reader, row, (size_t)(name->field - row)) || feed(reader, "\"", 1))
+        return -1;
+    for (const char *next = name->start; next < name->end; next++)
+        if (feed(reader, next, 1) || (*next == '"' && feed(reader, next, 1)))
+            return -1;
+    return feed(reader, "\"", 1) ?: feed(reader, name->rest, strlen(name->rest));
 }
 
 /* Gathers the lines of a mark, until its end shows or the next row begins. */

@@ -75,7 +75,8 @@ static struct raw_name find_unquoted(const char *field)
 
     if (!first || !strncmp(field, "N/A,", 4))
         return (struct raw_name){NAME_IS_VALID};
-    for (const char *comma = first; comma; comma = strchr(comma + 1, ','))
+    const char *quote = strchrnul(first, '"');
+    for (const char *comma = first; comma && comma < quote; comma = strchr(comma + 1, ','))
         if (is_rest_of_row(comma))
             last = comma;
     /* Digits alone after the first comma are a time with thousands separators. */
