@@ -9,7 +9,8 @@
 #define OPERATOR_PREFIX "at::_ops::"
 
 static const char *const allocator_libraries[] = {
-    "libascend_hal", "libruntime", "libascendcl", "libacl_rt", "libc10.", NULL,
+    "libascend_hal", "libruntime", "libascendcl",     "libacl_rt",
+    "libc10.",       "libleaks_",  "libascend_leaks", NULL,
 };
 
 /* What lies between a PyTorch operator and its allocator. */
@@ -50,8 +51,8 @@ static const char *const torch_dispatch[] = {
 };
 
 static const char *const python_libraries[] = {
-    "*/site-packages/*",     "*/dist-packages/*", "*/lib*/python3.[0-9]*/*",
-    "*/python3[0-9]*.zip/*", "<frozen *",         NULL,
+    "*/site-packages/*", "*/dist-packages/*",  "*/lib*/python3.[0-9]*/*", "*/python3[0-9]*.zip/*",
+    "<frozen *",         "*/python/msleaks/*", "*/python/msmemscope/*",   NULL,
 };
 
 static const char *const runtime_calls[] = {"acl", "rt", NULL};

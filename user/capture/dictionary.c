@@ -215,9 +215,13 @@ static uint64_t hash_number(uint64_t number, uint64_t seed)
 
 uint64_t frame_hash(const struct frame *frame, uint64_t seed)
 {
-    if (!frame->python)
-        return hash_number(frame->address,
-                           hash_text(text_base_name(frame->module_path ?: ""), seed));
+    if (!frame->python) {
+        seed = hash_text(text_base_name(frame->module_path ?: ""), seed);
+        if (frame->address || !frame->symbols.count)
+            return hash_number(frame->address, seed);
+        /* An imported frame can have a name and no address. */
+        seed = hash_number(frame->symbols.items->offset, seed);
+    }
 
     const struct symbol *name = frame->symbols.items;
     seed = hash_text(text_base_name(name->file ?: ""), seed);

@@ -11,6 +11,7 @@ struct rows {
     int (*take)(void *context, const struct vendor_row *row);
     void *context;
     uint64_t count;
+    struct map first_of_pid; /* the first process that has a row, by pid */
 };
 
 const char *row_value_text(const struct row_value *value, char buffer[ROW_TEXT_SIZE])
@@ -134,6 +135,19 @@ static unsigned group_of(enum record_kind kind)
     }
 }
 
+/* A pid comes again after exec or a merge, and a reader must keep the two processes apart. */
+static int add_image(struct rows *rows, struct vendor_row *row)
+{
+    uint32_t *first = map_ensure(&rows->first_of_pid, row->pid);
+
+    if (!first)
+        return -1;
+    *first = *first ?: row->process;
+    if (*first != row->process)
+        row_add_number(row, "image", row->process);
+    return 0;
+}
+
 static int on_event(void *context, const struct event *event)
 {
     struct rows *rows = context;
@@ -156,13 +170,17 @@ static int on_event(void *context, const struct event *event)
     if (!row.event)
         return 0;
     row.id = ++rows->count;
-    return rows->take(rows->context, &row);
+    return add_image(rows, &row) ?: rows->take(rows->context, &row);
 }
 
 int dump_rows_replay(const struct export_request *request, struct progress *progress,
                      int (*take)(void *context, const struct vendor_row *row), void *context)
 {
-    struct rows rows = {request->summary, request->rows_left_out, take, context};
+    struct rows rows = {request->summary, request->rows_left_out, take, context,
+                        .first_of_pid = MAP_OF(uint32_t)};
+    int result =
+        summary_replay(rows.summary, &(struct observer){on_event, .context = &rows}, progress);
 
-    return summary_replay(rows.summary, &(struct observer){on_event, .context = &rows}, progress);
+    map_clear(&rows.first_of_pid);
+    return result;
 }

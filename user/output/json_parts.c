@@ -39,7 +39,7 @@ static void add_frame(struct json *json, cJSON *frames, const struct frame *fram
     json_add_module(json, item, frame->module_path);
     json_add_text(json, item, "file", symbol->file);
     json_add_integer_if(json, item, "line", symbol->line, symbol->line);
-    json_add(json, item, "offset", cJSON_CreateString(offset));
+    json_add_text(json, item, "offset", frame->address ? offset : NULL);
     json_add_bool(json, item, "inlined", symbol->inlined);
 }
 

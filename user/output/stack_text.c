@@ -69,14 +69,16 @@ static void write_native_in_full(struct screen *screen, const struct place *plac
 {
     const struct symbol *symbol = place->symbol;
     const char *module = text_base_name(place->frame->module_path ?: "");
-    char line[16] = "";
+    char line[16] = "", address[24] = "";
 
     if (symbol->file && symbol->line)
         snprintf(line, sizeof(line), ":%u", symbol->line);
-    screen_wrapped(screen, STYLE_PLAIN, INDENT "  %s%s%s%s%s%s%s0x%" PRIx64 "%s",
-                   symbol->function ?: "", symbol->function ? " " : "", symbol->file ?: "", line,
-                   symbol->file ? " " : "", module, *module ? "+" : "", place->frame->address,
-                   symbol->inlined ? " (inlined)" : "");
+    if (place->frame->address)
+        snprintf(address, sizeof(address), "%s0x%" PRIx64, *module ? "+" : "",
+                 place->frame->address);
+    screen_wrapped(screen, STYLE_PLAIN, INDENT "  %s%s%s%s%s%s%s%s", symbol->function ?: "",
+                   symbol->function ? " " : "", symbol->file ?: "", line, symbol->file ? " " : "",
+                   module, address, symbol->inlined ? " (inlined)" : "");
 }
 
 static void write_full_stack(struct screen *screen, const struct places *places,
