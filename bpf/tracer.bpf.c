@@ -4,6 +4,7 @@
  * its result. The others follow Python. None uses a kernel structure, or anything newer than
  * Linux 5.10.
  */
+#include "free_stacks.bpf.h"
 #include "hooks.bpf.h"
 #include "oom_kill.bpf.h"
 #include "python_stack.bpf.h"
@@ -162,9 +163,13 @@ int on_entry(struct pt_regs *regs)
     if (actions & PROBE_HOOK_ENTRY)
         actions = run_hook(&event, spec->kind, actions);
     if (actions & PROBE_AWAITS)
-        await_result(regs, &event, spec, actions);
+        await_result(regs, &event, spec,
+                     actions & PROBE_FREES ? actions & ~(PROBE_STACK | PROBE_PYTHON_STACK)
+                                           : actions);
     else if (spec->actions & PROBE_AWAITS)
         forget_thrown_call(event.tid, REGS_SP(regs) + spec->frame_size);
+    if (actions & PROBE_STACK && KIND_FAMILY(spec->kind) != FAMILY_HEAP)
+        actions = ration_stacks(&event, spec->kind, actions);
     if (actions & PROBE_FORGET_CODE)
         bpf_map_delete_elem(&sent_code, &(struct code_key){event.pid, event.args[0]});
     if (!(actions & PROBE_EMIT_ENTRY))

@@ -67,6 +67,7 @@ enum probe_action {
     PROBE_HOOK_RESULT = 1 << 15,
     PROBE_NOTE_CALLER = 1 << 16, /* CONTEXT_ARG gets the return address, which may be signed */
     PROBE_NOTE_FRAME = 1 << 17,  /* CONTEXT_ARG gets the caller's stack pointer */
+    PROBE_FREES = 1 << 23,       /* only a few calls get their stacks: see free_stacks.bpf.h */
     PROBE_KEEP_CALLER = 1 << 24, /* with that: CALLER_ARG gets the return address, unsigned */
     PROBE_MAY_THROW = 1 << 25,   /* all its exits are probed, and a call that takes none threw */
 };
@@ -94,6 +95,7 @@ enum probe_event_flag {
     EVENT_PYTHON_STACK = 1 << 5, /* one was sent just before */
     EVENT_OBJECT = 1 << 6,       /* `status` bytes of the Python object at args[0] follow */
     EVENT_NO_END = 1 << 7,
+    EVENT_FREE_STACK = 1 << 15, /* a free that was chosen to have a stack */
 };
 
 /* A peek was sent just before, for this slot. */

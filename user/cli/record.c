@@ -78,8 +78,9 @@ static int deliver(const struct capture_file *capture, const struct folder *fold
         return console_status(-1);
     int files = console_status(write_files(summary, folder, options));
     int report = console_status(results_print(options->launch ? stderr : stdout, summary, options));
+    int gates = results_judge(summary);
     summary_free(summary);
-    return MAX(files, report);
+    return files ?: report ?: gates;
 }
 
 static int record_into_folder(struct session *session, struct start_record *settings,
@@ -97,11 +98,10 @@ static int record_into_folder(struct session *session, struct start_record *sett
     int status = console_status(record_until_stopped(session, &capture, options, launch, &began));
     if (!began)
         unlinkat(folder.fd, capture_name(capture.stamp).text, 0);
-    else if (deliver(&capture, &folder, options))
-        status = EXIT_FAILED;
+    int delivery = began ? deliver(&capture, &folder, options) : EXIT_FINE;
     close(capture.fd);
     folder_close(&folder);
-    return status;
+    return status ?: delivery;
 }
 
 /* Each mapped file and each probe is a descriptor. */

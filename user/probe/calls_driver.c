@@ -53,7 +53,7 @@ static const struct catalogue_row rows[] = {
 
 static const struct call_shape shapes[] = {
     [KIND_INDEX(CALL_HAL_ALLOC)] = {3, GIVES | PROBE_HOOK_RESULT},
-    [KIND_INDEX(CALL_HAL_FREE)] = {1, FREES},
+    [KIND_INDEX(CALL_HAL_FREE)] = {1, FREES | PROBE_FREE_STACKS},
     [KIND_INDEX(CALL_HAL_CREATE)] = {3, GIVES | PROBE_HOOK_RESULT},
     [KIND_INDEX(CALL_HAL_RELEASE)] = {1, FREES | PROBE_RESULT_OPTIONAL},
     [KIND_INDEX(CALL_HAL_RETAIN)] = {2, GIVES},

@@ -9,7 +9,7 @@ static const struct catalogue_row rows[] = {
 
 static const struct call_shape shapes[] = {
     [KIND_INDEX(CALL_TENSOR_NEW)] = {2, PROBE_EMIT_ENTRY | PROBE_STACKS},
-    [KIND_INDEX(CALL_TENSOR_DELETE)] = {1, PROBE_EMIT_ENTRY},
+    [KIND_INDEX(CALL_TENSOR_DELETE)] = {1, PROBE_EMIT_ENTRY | PROBE_FREE_STACKS},
 };
 
 const struct call_family tensor_calls = {rows, COUNT_OF(rows), shapes};

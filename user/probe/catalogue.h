@@ -43,6 +43,7 @@ struct library {
 };
 
 #define PROBE_STACKS (PROBE_STACK | PROBE_PYTHON_STACK)
+#define PROBE_FREE_STACKS (PROBE_STACKS | PROBE_FREES)
 
 struct call_shape {
     uint16_t argument_count;

@@ -13,8 +13,22 @@ static const struct family_decoder *const families[FAMILY_COUNT] = {
     [FAMILY_CUSTOM] = &custom_decoder,       [FAMILY_HEAP] = &heap_decoder,
 };
 
+static int unwind(const struct call *call, uint32_t *stack)
+{
+    const struct decoder *decoder = call->decoder;
+    const struct python_stack *python =
+        python_frames_of(decoder->python_frames, call->process, call->event);
+
+    return stack_table_unwind(decoder->stack_table, call->process, call->event, python, stack);
+}
+
 int call_write(const struct call *call, struct record *record)
 {
+    __u16 with_stack = EVENT_FREE_STACK | EVENT_STACK;
+
+    if (record->kind == RECORD_FREE && (call->event->flags & with_stack) == with_stack &&
+        unwind(call, &record->memory.stack))
+        return -1;
     record->tid = call->event->tid;
     return journal_write(call->decoder->journal, call->process, call->event->time, record);
 }
@@ -26,12 +40,7 @@ int call_add_stack(const struct call *call, struct memory_record *memory)
     if (!decoder->settings->stacks || !device_set_has(&decoder->settings->devices, memory->device))
         return 0;
     memory->stack_lost = !(call->event->flags & EVENT_STACK);
-    if (memory->stack_lost)
-        return 0;
-    const struct python_stack *python =
-        python_frames_of(decoder->python_frames, call->process, call->event);
-    return stack_table_unwind(decoder->stack_table, call->process, call->event, python,
-                              &memory->stack);
+    return memory->stack_lost ? 0 : unwind(call, &memory->stack);
 }
 
 /* The string that follows an event, and the most bytes that it can have. */
