@@ -124,6 +124,8 @@ int ledger_on_allocation(struct ledger *ledger, struct process *process,
     const struct memory_record *call = &record->memory;
     struct block *holder;
 
+    if (call->form == FORM_MAPPED && end_of(call->address, call->size) == call->address)
+        return 0; /* no unmap could ever cover it */
     if (call->form == FORM_MAPPED && pages_clear(ledger, process, record, NULL))
         return -1;
     if (call->layer == LAYER_HAL && call->form == FORM_HANDLE &&

@@ -83,7 +83,7 @@ static bool absorb(struct process *process, struct placed_block *joined, struct 
 static int restore(struct process *process, const struct placed_block *part)
 {
     struct book *book = part->block.site->book;
-    uint64_t low = part->address, high = end_of(low, MAX(part->block.size, 1));
+    uint64_t low = part->address, high = end_of(low, part->block.size);
     struct placed_block joined = *part;
     struct block *other;
 
