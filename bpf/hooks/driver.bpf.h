@@ -133,6 +133,10 @@ static __noinline bool driver_result_is_wanted(struct probe_event *event, __u32 
 
 static __always_inline __u32 driver_hook(struct probe_event *event, __u32 kind, __u32 actions)
 {
+    /* Its stack went with its entry. */
+    if (kind == CALL_HAL_UNMAP)
+        return actions & ~(PROBE_STACK | PROBE_PYTHON_STACK);
+
     bool wanted = event->flags & EVENT_RESULT ? driver_result_is_wanted(event, kind)
                                               : driver_entry_is_wanted(event, kind);
 

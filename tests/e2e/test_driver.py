@@ -1,5 +1,7 @@
 """Virtual, shared and pinned memory, and the function that the job called for a block."""
 
+import json
+
 import pytest
 
 from harness.results import assert_calls, attributes, frame_of
@@ -30,6 +32,11 @@ def device_book(results, pid, layer="hal"):
     return book
 
 
+def report(lab, results, view):
+    (capture,) = results.folder.glob("*.mslk")
+    return json.loads(lab.run_program("report", "--json", "--view", view, capture).stdout.whole())
+
+
 def test_sleep_and_wake_rounds_leave_a_residue_with_a_stack(lab):
     tracer, job = lab.launch()
     residue = []
@@ -52,6 +59,12 @@ def test_sleep_and_wake_rounds_leave_a_residue_with_a_stack(lab):
     assert_calls(site, "halMemCreate", "rtMallocPhysical", "wake_up", "main")
     assert frame_of(site, "wake_up")["line"] == line
 
+    virtual = report(lab, results, "virtual")
+    (process,), (handles,) = virtual["processes"], virtual["handles"]
+    assert (process["reserved_address_bytes"], process["mapped_bytes"]) == (SLOTS * SLOT, 0)
+    assert (handles["site"], handles["unmapped_bytes"]) == (site["id"], sum(residue))
+    assert handles["unmapped_at"].startswith("go_to_sleep ")
+
 
 @pytest.fixture(
     scope="module",
@@ -65,7 +78,8 @@ def variety(shared_lab, request):
     job.do("wake", "remap", "retain", "fail-every-virtual-call")
     job.do(f"hold-physical 0 {6 * MIB}", f"hold-physical 2 {10 * MIB}")
     job.do(f"hold-physical 1 {12 * MIB}")
-    left = {"imported": job.do(f"import-handles {14 * MIB}"), "opened": job.do("open-ipc")}
+    left = {"imported_handles": job.do(f"import-handles {14 * MIB}")}
+    left["ipc_mappings"] = job.do("open-ipc")
     job.do(f"register {PINNED} 5000", "unregister")
     job.do(f"register {MAPPED} 6000", "unregister")
     job.do(f"register {PINNED | MAPPED} 7000", "fail-to-unregister", "unregister")
@@ -95,6 +109,11 @@ class TestVariety:
         calls = [row["Event Type"] for row in results.events("SYSTEM")]
         expected = ["MEM_RESERVE"] + ["MEM_MAP"] * SLOTS + ["MEM_UNMAP", "MEM_MAP"] * 2
         assert [call for call in calls if call.startswith("MEM_")] == expected
+
+    def test_shared_memory_is_seen_once_in_every_form(self, shared_lab, variety):
+        results, _, left = variety
+        (process,) = report(shared_lab, results, "virtual")["processes"]
+        assert {key: process[key] for key in left} == left
 
     def test_a_handle_has_the_side_module_and_pages_of_its_properties(self, variety):
         results, _, _ = variety

@@ -9,14 +9,13 @@ static int finish_ending(const struct call *call, size_t index, bool succeeded)
 {
     struct driver_state *state = call->state;
     struct open_ending ending = state->endings.items[index];
-    struct record record = {RECORD_VIRTUAL, .tid = ending.tid,
-                            .virtual_memory = {ending.call, DEVICE_UNKNOWN, ending.address}};
+    struct record record = {RECORD_VIRTUAL, .tid = ending.tid, .virtual_memory = ending.record};
 
     state->endings.items[index] = state->endings.items[--state->endings.count];
     if (!succeeded)
         return 0;
-    if (ending.call == VIRTUAL_UNMAP)
-        segments_remove(&state->segments, ending.address);
+    if (ending.record.call == VIRTUAL_UNMAP)
+        segments_remove(&state->segments, ending.record.address);
     return journal_write(call->decoder->journal, call->process, call->event->time, &record);
 }
 
@@ -28,13 +27,18 @@ static int decode_ending(const struct call *call, enum virtual_call kind)
 
     for (size_t i = state->endings.count; i-- > 0;) {
         const struct open_ending *open = &state->endings.items[i];
-        if (open->tid == event->tid && open->call == kind &&
-            finish_ending(call, i, is_result && !event->status && open->address == event->args[0]))
+        if (open->tid == event->tid && open->record.call == kind &&
+            finish_ending(call, i,
+                          is_result && !event->status && open->record.address == event->args[0]))
             return -1;
     }
-    return is_result ? 0
-                     : array_push(&state->endings,
-                                  (struct open_ending){event->tid, kind, event->args[0]});
+    if (is_result)
+        return 0;
+    struct memory_record origin = {.device = segments_device_at(call->process, event->args[0])};
+    if (kind == VIRTUAL_UNMAP && call_add_stack(call, &origin))
+        return -1;
+    struct virtual_record record = {kind, DEVICE_UNKNOWN, event->args[0], .stack = origin.stack};
+    return array_push(&state->endings, (struct open_ending){event->tid, record});
 }
 
 /* Addresses that are given out again prove that the call that ended them has succeeded. */
@@ -45,7 +49,8 @@ static int finish_endings_under(const struct call *call, enum virtual_call kind,
 
     for (size_t i = state->endings.count; i-- > 0;) {
         const struct open_ending *open = &state->endings.items[i];
-        if (open->call == kind && open->address - start->address < MAX(start->size, 1) &&
+        if (open->record.call == kind &&
+            open->record.address - start->address < MAX(start->size, 1) &&
             finish_ending(call, i, true))
             return -1;
     }

@@ -7,8 +7,7 @@
 /* A call that ends a range of addresses, and has not returned yet. */
 struct open_ending {
     uint32_t tid;
-    enum virtual_call call;
-    uint64_t address;
+    struct virtual_record record;
 };
 
 struct driver_state {
