@@ -2,16 +2,8 @@
 
 #include "output/view_writers.h"
 
-#pragma weak holders_view
-#pragma weak oom_view
-#pragma weak fragmentation_view
 #pragma weak ranks_view
 #pragma weak virtual_view
-#pragma weak owners_view
-#pragma weak step_leaks_view
-#pragma weak fluctuation_view
-#pragma weak mark_leaks_view
-#pragma weak inefficient_view
 #pragma weak details_view
 #pragma weak libraries_view
 #pragma weak ranges_view
