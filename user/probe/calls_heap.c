@@ -26,7 +26,6 @@ static const struct catalogue_row rows[] = {
     ROW("free_aligned_sized", CALL_FREE, 0),
     ROW("dallocx", CALL_FREE, 0),
     ROW("sdallocx", CALL_FREE, 0),
-    ROW("tc_free_sized", CALL_FREE, 0),
     OPERATOR("_ZdlPv", CALL_FREE),
     OPERATOR("_ZdaPv", CALL_FREE),
     ROW("_ZdlPvm", CALL_FREE, 0),

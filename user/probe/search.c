@@ -18,11 +18,17 @@ static int add(const struct search *search, const struct catalogue_row *row, con
     struct found_probe probe = {.row = row, .function = *function};
     struct code_range range;
 
-    /* An alias, or the same symbol in both tables, would count each call twice. */
-    array_for_each (known, search->found)
-        if (known->function.address == function->address &&
-            (known->row->kind == CALL_STEP) == (row->kind == CALL_STEP))
-            return 0;
+    /* An alias, or a symbol in both tables, would count each call twice. The first row has it. */
+    array_for_each (known, search->found) {
+        if (known->function.address != function->address ||
+            (known->row->kind == CALL_STEP) != (row->kind == CALL_STEP))
+            continue;
+        if (row < known->row) {
+            known->row = row;
+            known->function.name = name;
+        }
+        return 0;
+    }
     probe.function.name = name;
     if (!function->size && code_range_at(search->file, function->address, &range) &&
         range.start == function->address)
