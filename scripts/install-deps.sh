@@ -26,7 +26,7 @@ apt_packages() {
         ;;
     test | test-unit | test-sanitized | test-e2e)
         echo libcmocka-dev lld llvm python3 python3-pytest sudo util-linux mount \
-            heaptrack valgrind libjemalloc2 libtcmalloc-minimal4
+            heaptrack valgrind libjemalloc2 libtcmalloc-minimal4 golang-go libxml2-utils
         ;;
     lint) echo libcmocka-dev clang-format clang-tidy shellcheck black flake8 ;;
     test-pythons) apt_packages test && echo libpython3-dev ;;
@@ -45,7 +45,7 @@ dnf_packages() {
         ;;
     test | test-unit | test-sanitized | test-e2e | test-pythons)
         echo libcmocka-devel libasan libubsan lld llvm python3 python3-pytest sudo util-linux \
-            heaptrack valgrind jemalloc gperftools-libs
+            heaptrack valgrind jemalloc gperftools-libs golang libxml2
         ;;
     lint) echo libcmocka-devel clang-tools-extra ShellCheck black python3-flake8 ;;
     bench) echo python3 bpftrace ;;

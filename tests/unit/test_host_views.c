@@ -30,7 +30,7 @@ static const char *csv_of(const struct summary *summary, const char *name,
     return output;
 }
 
-/* Records that follow come just after this time. */
+/* Records that follow come from this time on. */
 static void at(struct sample *sample, uint64_t seconds)
 {
     sample->time = seconds * SECOND;
@@ -102,9 +102,9 @@ static void a_range_counts_only_the_frees_of_its_own_blocks(void **state)
     run_two_libraries(*state);
     sample_end(*state);
     const char *text = csv_of(sample_summary(*state, NULL), "ranges", NULL);
-    assert_contains(text, "\n0,0,2000001000,,7,\"heap\",host,2,0,2,130,130,\"Total\"\n");
+    assert_contains(text, "\n0,0,2000000000,,7,\"heap\",host,2,0,2,130,130,\"Total\"\n");
     assert_contains(
-        text, "\n1,2000001000,3000001000,\"SIGUSR1\",7,\"heap\",host,2,1,1,5200,200,\"/a.so\"\n");
+        text, "\n1,2000000000,3000000000,\"SIGUSR1\",7,\"heap\",host,2,1,1,5200,200,\"/a.so\"\n");
     assert_contains(text, ",\"epoch\",7,\"heap\",host,1,0,1,60,60,\"/b.so\"\n");
 }
 
@@ -116,8 +116,8 @@ static void markers_that_are_given_replace_the_captures_own(void **state)
     run_two_libraries(*state);
     sample_end(*state);
     const char *text = csv_of(sample_summary(*state, NULL), "ranges", &options);
-    assert_contains(
-        text, "\n1,500000000,3000000000,\"--marker\",7,\"heap\",host,4,2,2,5330,230,\"Total\"");
+    assert_contains(text,
+                    "\n1,500000000,3000000000,\"given\",7,\"heap\",host,4,2,2,5330,230,\"Total\"");
     assert_contains(text, "\n2,3000000000,");
     assert_lacks(text, "\n3,");
     assert_lacks(text, "SIGUSR1");

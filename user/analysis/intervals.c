@@ -67,7 +67,7 @@ static int cut_until(struct cutter *cutter, uint64_t time)
 {
     for (; cutter->next_time <= time;
          cutter->next_time = first_time_from(cutter, cutter->next_time + 1))
-        if (cut_all(cutter, cutter->next_time, "--marker"))
+        if (cut_all(cutter, cutter->next_time, "given"))
             return -1;
     return 0;
 }

@@ -2,16 +2,6 @@
 
 #include "output/view_writers.h"
 
-#pragma weak ranks_view
-#pragma weak virtual_view
-#pragma weak details_view
-#pragma weak libraries_view
-#pragma weak ranges_view
-#pragma weak persistent_view
-#pragma weak leaks_view
-#pragma weak stack_view
-#pragma weak maps_view
-
 const struct view views[] = {
     {"overview", "the findings, books, sites and steps", overview_view},
     {"steps", "each step's figures, and the sites that changed", steps_view, true},
