@@ -126,12 +126,12 @@ int ledger_on_free(struct ledger *ledger, struct process *process, const struct 
     struct last_free *last = map_ensure(&process->last_frees, thread_key(record));
     if (!last)
         return -1;
-    /* Member by member, because zeroing all of it slows every free. */
-    last->position = ledger->position;
-    last->address = last->gone.address = call->address;
-    last->gone.block.site = NULL;
-    last->book = NULL;
-    last->skipped = ledger_skips_free(ledger);
+    *last = (struct last_free){
+        .position = ledger->position,
+        .address = call->address,
+        .gone.address = call->address,
+        .skipped = ledger_skips_free(ledger),
+    };
     if (last->skipped)
         return 0;
     last->only_let_go =
