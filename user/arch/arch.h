@@ -37,12 +37,24 @@ struct instruction {
 
 struct decoder;
 
+/* The addresses that a scan of code looks for lie between two bounds. */
+struct sought {
+    uint64_t lowest, highest;
+    void (*note)(struct sought *sought, uint64_t place, uint64_t target);
+};
+
+static inline bool may_be_sought(const struct sought *sought, uint64_t target)
+{
+    return target - sought->lowest <= sought->highest - sought->lowest;
+}
+
 #define DWARF_NO_REGISTER (~0U)
 
 struct arch {
     uint8_t argument_registers[8];
     uint8_t argument_count;
     bool result_takes_argument; /* the place for a returned object is passed as a first one */
+    uint8_t result_register;    /* which holds that place */
     uint32_t call_size;         /* what a call leaves on the stack */
     uint32_t link_bit;          /* 0 without a link register */
     bool emulates_return;       /* so probes on exits are cheap, and preferred to a return probe */
@@ -56,6 +68,9 @@ struct arch {
     /* False if the bytes hold no instruction that is known. */
     bool (*decode)(struct decoder *decoder, const uint8_t *code, size_t size, uint64_t address,
                    struct instruction *instruction);
+    /* Notes the calls, jumps and uses of an address that begin in the first `own` bytes. */
+    void (*scan_references)(const uint8_t *code, size_t own, size_t size, uint64_t address,
+                            struct sought *sought);
     /* Whether a PLT entry starts at the address, and which GOT slot it jumps through. */
     bool (*find_stub_slot)(const struct elf_file *file, uint64_t address, uint64_t *slot);
     /* Knows the signal trampoline by its code. NULL where .eh_frame describes it. */

@@ -16,6 +16,9 @@ enum {
 #define PACIBSP 0xd503237fU
 #define RET 0xd65f03c0U
 
+/* How many bytes of code after an adrp can still use its page. */
+#define PAGE_USE_REACH 1024
+
 /* In the kernel's struct rt_sigframe: x0 to x30, then sp and pc. */
 #define SIGNAL_SLOT(number) (312 + 8 * (number))
 
@@ -205,6 +208,68 @@ static bool decode(struct decoder *decoder, const uint8_t *code, size_t size, ui
     return true;
 }
 
+/* Of adr, in bytes, and of adrp, in pages. */
+static uint64_t address_distance(uint32_t word)
+{
+    return (uint64_t)(signed_field(word, 5, 19) * 4 + field(word, 29, 2));
+}
+
+static uint32_t word_at(const uint8_t *code, size_t at)
+{
+    uint32_t word;
+
+    memcpy(&word, code + at, sizeof(word));
+    return word;
+}
+
+/* An adrp gives a page. What adds to its register, or loads through it, gives the rest. */
+static void scan_page_uses(const uint8_t *code, size_t size, uint64_t address, uint64_t page,
+                           struct sought *sought)
+{
+    uint32_t holder = field(word_at(code, 0), 0, 5);
+
+    for (size_t at = 4; at + 4 <= MIN(size, PAGE_USE_REACH); at += 4) {
+        uint32_t word = word_at(code, at);
+        bool adds = matches(word, 0xffc00000, 0x91000000);
+        bool loads = matches(word, 0x3b000000, 0x39000000); /* a scaled offset */
+        unsigned scale = matches(word, 0x04800000, 0x04800000) ? 4 : field(word, 30, 2);
+
+        if (matches(word, 0x9f00001f, 0x90000000 | holder))
+            return;
+        if (!(adds || loads) || field(word, 5, 5) != holder)
+            continue;
+        sought->note(sought, address, page + (field(word, 10, 12) << (adds ? 0 : scale)));
+        if (adds && field(word, 0, 5) == holder)
+            return;
+    }
+}
+
+static void scan_references(const uint8_t *code, size_t own, size_t size, uint64_t address,
+                            struct sought *sought)
+{
+    const struct sought pages = {sought->lowest / 4096 * 4096, sought->highest};
+
+    for (size_t at = 0; at < own && at + 4 <= size; at += 4) {
+        uint32_t word = word_at(code, at);
+        uint64_t here = address + at, target;
+
+        if (matches(word, 0x9f000000, 0x90000000)) { /* adrp */
+            target = (here / 4096 + address_distance(word)) * 4096;
+            if (may_be_sought(&pages, target))
+                scan_page_uses(code + at, size - at, here, target, sought);
+            continue;
+        }
+        if (matches(word, 0x7c000000, 0x14000000)) /* b, bl */
+            target = here + (uint64_t)(signed_field(word, 0, 26) * 4);
+        else if (matches(word, 0x9f000000, 0x10000000)) /* adr, which a linker can make of adrp */
+            target = here + address_distance(word);
+        else
+            continue;
+        if (may_be_sought(sought, target))
+            sought->note(sought, here, target);
+    }
+}
+
 /* An entry is `adrp x16; ldr x17, [x16, #]; add x16, x16, #; br x17`, perhaps with guards. */
 static bool find_stub_slot(const struct elf_file *file, uint64_t address, uint64_t *slot)
 {
@@ -217,8 +282,8 @@ static bool find_stub_slot(const struct elf_file *file, uint64_t address, uint64
     if (!matches(stub[0], 0x9f00001f, 0x90000010) || !matches(stub[1], 0xffc003ff, 0xf9400211) ||
         !matches(stub[2], 0xffc003ff, 0x91000210) || stub[stub[3] == autia1716 ? 4 : 3] != br_x17)
         return false;
-    int64_t pages = signed_field(stub[0], 5, 19) * 4 + field(stub[0], 29, 2);
-    *slot = ((address + 4 * guards) / 4096 + (uint64_t)pages) * 4096 + field(stub[1], 10, 12) * 8;
+    *slot = ((address + 4 * guards) / 4096 + address_distance(stub[0])) * 4096 +
+            field(stub[1], 10, 12) * 8;
     return true;
 }
 
@@ -256,10 +321,12 @@ static bool find_signal_rule(const struct elf_file *file, uint64_t address,
 const struct arch arch_arm64 = {
     .argument_registers = {0, 1, 2, 3, 4, 5, 6, 7},
     .argument_count = 8,
+    .result_register = 8,
     .link_bit = 1U << LINK,
     .emulates_return = true,
     .dwarf = {.sp = 31, .fp = FP, .base = BASE, .link = LINK, .pc = 32, .return_address = LINK},
     .decode = decode,
+    .scan_references = scan_references,
     .find_stub_slot = find_stub_slot,
     .find_signal_rule = find_signal_rule,
 };

@@ -263,8 +263,30 @@ static bool find_stub_slot(const struct elf_file *file, uint64_t address, uint64
     return true;
 }
 
+/* Whether a 32-bit distance follows this byte: of a call, a jump, or an operand relative to rip. */
+static bool precedes_distance(const uint8_t *code, size_t at)
+{
+    return code[at] == 0xe8 || code[at] == 0xe9 || (code[at] & 0xc7) == 0x05 ||
+           (at && code[at - 1] == 0x0f && (code[at] & 0xf0) == 0x80);
+}
+
+static void scan_references(const uint8_t *code, size_t own, size_t size, uint64_t address,
+                            struct sought *sought)
+{
+    const struct sought bounds = *sought;
+    int32_t distance;
+
+    for (size_t at = 0; at < own && at + 1 + sizeof(distance) <= size; at++) {
+        memcpy(&distance, code + at + 1, sizeof(distance));
+        uint64_t target = address + at + 1 + sizeof(distance) + (uint64_t)distance;
+        if (may_be_sought(&bounds, target) && precedes_distance(code, at))
+            sought->note(sought, address + at, target);
+    }
+}
+
 const struct arch arch_x86_64 = {
     .result_takes_argument = true,
+    .result_register = RDI,
     .argument_registers = {RDI, RSI, RDX, RCX, R8, R9},
     .argument_count = 6,
     .call_size = 8,
@@ -273,5 +295,6 @@ const struct arch arch_x86_64 = {
     .open_decoder = open_decoder,
     .close_decoder = close_decoder,
     .decode = decode,
+    .scan_references = scan_references,
     .find_stub_slot = find_stub_slot,
 };

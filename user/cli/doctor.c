@@ -1,4 +1,5 @@
 #include "base/text.h"
+#include "calls/torch_npu.h"
 #include "capture/writer.h"
 #include "cli/commands.h"
 #include "cli/console.h"
@@ -33,14 +34,24 @@ static void print_rows(const struct library_check *library, row_printer print)
         array_for_each (probe, &library->found)
             if (probe->row == row)
                 print(row, probe, !printed++);
-        if (printed == before && row->library == library->library && row != catalogue_step_row())
+        if (printed == before && row->library == library->library && row->library != LIBRARY_OTHER)
             print(row, NULL, !printed++);
     }
 }
 
 static const char *found_in(const struct found_probe *probe)
 {
-    if (libraries[probe->row->library].finder != FIND_SYMBOLS)
+    static const char *const pool_sources[] = {
+        [KIND_INDEX(CALL_REPORT_BY_OFFSET)] = "given_offset",
+        [KIND_INDEX(CALL_REPORT_BY_SYMBOL)] = "symtab",
+        [KIND_INDEX(CALL_REPORT_BY_DEBUG_FILE)] = "debug_file",
+        [KIND_INDEX(CALL_REPORT_BY_ANCHOR)] = "anchor_text",
+        [KIND_INDEX(CALL_POOL_ALLOCATE)] = "vtable",
+    };
+
+    if (KIND_FAMILY(probe->row->kind) == FAMILY_TORCH_NPU)
+        return pool_sources[KIND_INDEX(probe->row->kind)];
+    if (libraries[probe->row->library].finder != FIND_SYMBOLS || row_is_imported(probe->row))
         return "method_table";
     return probe->function.exported ? "dynsym" : "symtab";
 }
@@ -95,11 +106,11 @@ static const char *json_bool(bool value)
 static void print_row_as_json(const struct catalogue_row *row, const struct found_probe *probe,
                               bool first)
 {
-    bool planned = probe && !probe->problem;
+    bool found = probe && probe->function.address, planned = probe && !probe->problem;
 
     printf("%s\n  {\"symbol\": \"%s\", \"found\": %s", first ? "" : ",", row->symbol,
-           json_bool(probe));
-    print_json_text(", \"found_in\": ", probe ? found_in(probe) : NULL);
+           json_bool(found));
+    print_json_text(", \"found_in\": ", found ? found_in(probe) : NULL);
     print_json_text(", \"route\": ", planned ? route_names[probe->plan.route] : NULL);
     printf(", \"cheap\": %s", planned ? json_bool(probe->plan.cheap) : "null");
     print_json_text(", \"problem\": ", probe ? probe->problem : NULL);

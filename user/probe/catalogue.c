@@ -1,7 +1,6 @@
 #include "probe/catalogue.h"
 
 #include "base/error.h"
-#include "calls/marks.h"
 
 #include <string.h>
 
@@ -13,8 +12,8 @@ const struct library libraries[] = {
     [LIBRARY_MSTX_MODULE] = {{"mstx.so", "mstx.cpython"}, .finder = FIND_METHODS},
     [LIBRARY_TORCH_NPU] = {{"libtorch_npu.so"},
                            .huge = true,
-                           .finder = FIND_IMPORTED_METHODS,
-                           .python_module = "_mstx"},
+                           .python_module = "_mstx",
+                           .python_folder = "torch_npu/lib"},
     [LIBRARY_TORCH_CPU] = {{"libtorch_cpu.so"}, .per_process = true, .huge = true},
     [LIBRARY_PYTHON] = {{NULL}, .per_process = true, .finder = FIND_CODE_DESTRUCTOR},
     [LIBRARY_C10] = {{"libc10.so"}, .per_process = true},
@@ -87,11 +86,11 @@ bool library_is_traced(enum library_id library)
     return library != LIBRARY_OTHER && library != LIBRARY_PYTHON;
 }
 
-const struct catalogue_row *catalogue_step_row(void)
+const struct catalogue_row *catalogue_row_of(uint16_t kind)
 {
     const struct catalogue_row *row = catalogue;
 
-    while (row->kind != CALL_STEP)
+    while (row->kind != kind)
         row++;
     return row;
 }
@@ -106,4 +105,9 @@ bool row_applies_to(const struct catalogue_row *row, enum library_id library)
     /* mstx's header compiles its functions into the caller. */
     return is_enabled(row->needs) &&
            row->library == (library == LIBRARY_OTHER ? LIBRARY_MSTX : library);
+}
+
+bool row_is_imported(const struct catalogue_row *row)
+{
+    return libraries[row->library].python_module && KIND_FAMILY(row->kind) == FAMILY_MARKS;
 }

@@ -25,8 +25,7 @@ enum library_id {
 /* Where a library's rows are found. */
 enum finder {
     FIND_SYMBOLS,
-    FIND_METHODS,          /* in a Python method table */
-    FIND_IMPORTED_METHODS, /* in one that exists only in a process that has imported the module */
+    FIND_METHODS, /* in a Python method table */
     FIND_CODE_DESTRUCTOR,
 };
 
@@ -38,7 +37,9 @@ struct library {
     bool plain_c; /* no exception passes through its functions, and they run no one else's code */
     bool huge;    /* searching it takes long enough to hold up other libraries */
     enum finder finder;
-    const char *python_module; /* for FIND_IMPORTED_METHODS */
+    /* Its marks are methods of this module, whose table exists only once that is imported. */
+    const char *python_module;
+    const char *python_folder; /* where it is, below a folder of PYTHONPATH */
     unsigned needs;            /* enum feature: without it, the file is like any other */
 };
 
@@ -74,8 +75,7 @@ struct call_family {
 
 extern const struct call_family driver_calls, tensor_calls, mark_calls, launch_calls,
     framework_calls;
-extern const struct call_family torch_npu_calls __attribute__((weak)),
-    custom_calls __attribute__((weak)), heap_calls __attribute__((weak));
+extern const struct call_family torch_npu_calls, custom_calls, heap_calls __attribute__((weak));
 
 #define MAX_CATALOGUE_ROWS 4096
 
@@ -91,8 +91,10 @@ const struct catalogue_row *catalogue_add(const struct catalogue_row *row);
 enum library_id library_by_file_name(const char *name);
 /* Whether its calls are recorded. The interpreter's probe only helps to name others' stacks. */
 bool library_is_traced(enum library_id library);
-/* The row for the symbol that --step-on names. */
-const struct catalogue_row *catalogue_step_row(void);
+/* For a kind that has one row, of LIBRARY_OTHER, which no search by name finds. */
+const struct catalogue_row *catalogue_row_of(uint16_t kind);
 bool file_name_matches(const char *name, const char *wanted);
 const struct call_shape *call_shape_of(const struct catalogue_row *row);
 bool row_applies_to(const struct catalogue_row *row, enum library_id library);
+/* Whether it is a method of its library's `python_module`, and no symbol. */
+bool row_is_imported(const struct catalogue_row *row);

@@ -42,7 +42,8 @@ static bool is_searchable(const struct index_header *header)
            header->table_encoding == (DW_EH_PE_datarel | DW_EH_PE_sdata4);
 }
 
-static bool find_in_index(const struct elf_file *file, uint64_t address, struct code_range *range)
+bool code_range_described_at(const struct elf_file *file, uint64_t address,
+                             struct code_range *range)
 {
     uint64_t index = elf_file_unwind_index(file), low = 0;
     struct index_entry entry, found = {0};
@@ -83,7 +84,7 @@ bool code_range_at(struct elf_file *file, uint64_t address, struct code_range *r
 {
     struct symbol_search search = {address, range};
 
-    return find_in_index(file, address, range) ||
+    return code_range_described_at(file, address, range) ||
            elf_file_each_function(file, match_symbol, &search);
 }
 
@@ -94,5 +95,5 @@ bool code_range_after(const struct elf_file *file, const struct code_range *rang
         return false;
     if (!next->size && !read_record(file, next->next_record, next))
         return false;
-    return find_in_index(file, next->start, next);
+    return code_range_described_at(file, next->start, next);
 }

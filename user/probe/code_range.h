@@ -13,7 +13,10 @@ static inline bool code_range_holds(const struct code_range *range, uint64_t add
     return address - range->start < range->size;
 }
 
-/* By .eh_frame_hdr, or else by a symbol. */
+/* By .eh_frame_hdr alone. */
+bool code_range_described_at(const struct elf_file *file, uint64_t address,
+                             struct code_range *range);
+/* By that, or else by a symbol. */
 bool code_range_at(struct elf_file *file, uint64_t address, struct code_range *range);
 /* The range that .eh_frame describes next. That is where GCC puts a function's cold part. */
 bool code_range_after(const struct elf_file *file, const struct code_range *range,

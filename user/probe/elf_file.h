@@ -36,6 +36,8 @@ int elf_file_each_function(struct elf_file *file,
                            int (*visit)(void *context, const struct elf_function *function),
                            void *context);
 
+/* The address of a function in either table, or 0. */
+uint64_t elf_file_function_named(struct elf_file *file, const char *name);
 /* The address of a function or object in .dynsym, or 0. `size` can be NULL. */
 uint64_t elf_file_export(struct elf_file *file, const char *name, uint64_t *size);
 /* Visits the writable segments, with their sizes in memory, until a result is not 0. */
@@ -57,6 +59,8 @@ bool elf_file_slot_function(struct elf_file *file, uint64_t slot, uint64_t *addr
 /* The address of .eh_frame_hdr, or 0. */
 uint64_t elf_file_unwind_index(const struct elf_file *file);
 bool elf_file_has_section(struct elf_file *file, const char *name);
+bool elf_file_section_range(struct elf_file *file, const char *name, uint64_t *address,
+                            uint64_t *size);
 
 /* The handles of libelf and libdw, which the file keeps. The second is NULL without .eh_frame. */
 struct Elf *elf_file_libelf(struct elf_file *file);

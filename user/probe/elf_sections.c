@@ -27,7 +27,8 @@ static bool next_table(Elf *elf, uint32_t type, struct table *table)
     return false;
 }
 
-bool elf_file_has_section(struct elf_file *file, const char *name)
+bool elf_file_section_range(struct elf_file *file, const char *name, uint64_t *address,
+                            uint64_t *size)
 {
     Elf *elf = elf_file_libelf(file);
     GElf_Shdr header;
@@ -39,10 +40,20 @@ bool elf_file_has_section(struct elf_file *file, const char *name)
         if (!gelf_getshdr(section, &header) || header.sh_type == SHT_NOBITS)
             continue;
         const char *found = elf_strptr(elf, names, header.sh_name);
-        if (found && !strcmp(found, name))
+        if (found && !strcmp(found, name)) {
+            *address = header.sh_addr;
+            *size = header.sh_size;
             return true;
+        }
     }
     return false;
+}
+
+bool elf_file_has_section(struct elf_file *file, const char *name)
+{
+    uint64_t address, size;
+
+    return elf_file_section_range(file, name, &address, &size);
 }
 
 static const char *dynamic_string(struct elf_file *file, int64_t tag)
@@ -116,6 +127,21 @@ int elf_file_each_function(struct elf_file *file,
     int result = each_function_in(elf_file_libelf(file), SHT_DYNSYM, visit, context);
 
     return result ? result : each_function_in(elf_file_libelf(file), SHT_SYMTAB, visit, context);
+}
+
+static int match_name(void *context, const struct elf_function *function)
+{
+    struct elf_function *wanted = context;
+
+    wanted->address = function->address;
+    return !strcmp(function->name, wanted->name);
+}
+
+uint64_t elf_file_function_named(struct elf_file *file, const char *name)
+{
+    struct elf_function wanted = {name};
+
+    return elf_file_each_function(file, match_name, &wanted) ? wanted.address : 0;
 }
 
 /* Other relocations fill variables, which the program can point elsewhere. */

@@ -88,7 +88,9 @@ bool entry_point_choose(const struct code_reader *reader, const struct elf_funct
     if (function->size)
         size = MIN(size, function->size);
     for (size_t i = 0; i < state.argument_count; i++)
-        state.holders[i] = 1U << arch->argument_registers[request->arguments[i]];
+        state.holders[i] = 1U << (request->arguments[i] == RESULT_PLACE
+                                      ? arch->result_register
+                                      : arch->argument_registers[request->arguments[i]]);
     for (size_t at = 0; at < size; at += instruction.size) {
         if (!arch->decode(reader->decoder, code + at, size - at, function->address + at,
                           &instruction))

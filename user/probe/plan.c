@@ -21,7 +21,8 @@ static int check_arguments(const struct planner *planner)
     if (request->argument_count > PROBE_ARGS)
         return fail("a probe reads at most %d arguments", PROBE_ARGS);
     for (size_t i = 0; i < request->argument_count; i++)
-        if (request->arguments[i] >= planner->reader.arch->argument_count)
+        if (request->arguments[i] != RESULT_PLACE &&
+            request->arguments[i] >= planner->reader.arch->argument_count)
             return fail("argument %d of %s is not passed in a register", request->arguments[i] + 1,
                         planner->function->name);
     return 0;
@@ -93,7 +94,8 @@ int plan_probe(struct elf_file *file, const struct elf_function *function,
         .reader = {.file = file, .arch = arch}, .function = function, .request = &passed};
 
     for (size_t i = 0; i < PROBE_ARGS; i++)
-        passed.arguments[i] += request->returns_object && arch->result_takes_argument;
+        if (passed.arguments[i] != RESULT_PLACE)
+            passed.arguments[i] += request->returns_object && arch->result_takes_argument;
     if (check_arguments(&planner) ||
         (arch->open_decoder && arch->open_decoder(&planner.reader.decoder)))
         return -1;

@@ -5,6 +5,8 @@
 #include "probe_event.h"
 
 #define PLAN_MAX_EXITS 64
+/* In place of an argument's position: where the caller wants a returned object. */
+#define RESULT_PLACE 0xff
 
 enum result_need {
     RESULT_UNNEEDED,

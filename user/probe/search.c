@@ -2,14 +2,18 @@
 
 #include "base/error.h"
 #include "calls/marks.h"
+#include "calls/torch_npu.h"
 #include "probe/code_range.h"
+#include "probe/custom_search.h"
 #include "probe/method_table.h"
+#include "probe/pool_search.h"
 #include "python/interpreter.h"
 
 struct search {
     const struct search_request *request;
     struct elf_file *file;
     found_probes *found;
+    ARRAY(const struct catalogue_row *) rows; /* that are sought by name */
 };
 
 static int add(const struct search *search, const struct catalogue_row *row, const char *name,
@@ -49,10 +53,9 @@ static int consider(void *context, const struct elf_function *function)
 {
     const struct search *search = context;
 
-    for (const struct catalogue_row *row = catalogue; row < catalogue + catalogue_size; row++)
-        if (row_applies_to(row, search->request->library) &&
-            symbol_matches(function->name, row->symbol))
-            return add(search, row, row->symbol, function);
+    array_for_each (row, &search->rows)
+        if (symbol_matches(function->name, (*row)->symbol))
+            return add(search, *row, (*row)->symbol, function);
     return 0;
 }
 
@@ -61,7 +64,9 @@ static int consider_step(void *context, const struct elf_function *function)
     const struct search *search = context;
     const char *symbol = search->request->step_symbol;
 
-    return strcmp(function->name, symbol) ? 0 : add(search, catalogue_step_row(), symbol, function);
+    return strcmp(function->name, symbol)
+               ? 0
+               : add(search, catalogue_row_of(CALL_STEP), symbol, function);
 }
 
 static int find_code_destructor(struct search *search)
@@ -79,17 +84,20 @@ static int find_rows(struct search *search)
 {
     const struct search_request *request = search->request;
     const struct library *library = &libraries[request->library];
+    bool imported = request->group == GROUP_IMPORTED;
 
-    if (!elf_file_is_native(search->file))
-        return fail("it is built for another architecture");
+    for (const struct catalogue_row *row = catalogue; row < catalogue + catalogue_size; row++)
+        if (row_applies_to(row, request->library) && row_is_imported(row) == imported &&
+            array_push(&search->rows, row))
+            return -1;
+    if (imported)
+        return methods_in_process(search->file, request->thread, request->bias,
+                                  library->python_module, consider, search);
     if (request->step_symbol && elf_file_each_function(search->file, consider_step, search))
         return -1;
     switch (library->finder) {
     case FIND_METHODS:
         return methods_in_file(search->file, consider, search);
-    case FIND_IMPORTED_METHODS:
-        return methods_in_process(search->file, request->thread, request->bias,
-                                  library->python_module, consider, search);
     case FIND_CODE_DESTRUCTOR:
         return find_code_destructor(search);
     case FIND_SYMBOLS:
@@ -98,13 +106,58 @@ static int find_rows(struct search *search)
     return elf_file_each_function(search->file, consider, search);
 }
 
+static int add_at(const struct search *search, const struct catalogue_row *row, uint64_t address)
+{
+    return add(search, row, row->symbol, &(struct elf_function){.address = address});
+}
+
+static int find_pool_report(const struct search *search)
+{
+    const struct search_request *request = search->request;
+    uint64_t address;
+    uint16_t kind;
+
+    return pool_find_report(search->file, request->root_fd, request->path, &kind, &address)
+               ?: add_at(search, catalogue_row_of(kind), address);
+}
+
+static int find_at_detail(const struct search *search, uint16_t kind)
+{
+    const struct catalogue_row *row = catalogue_row_of(kind);
+    uint64_t address = search->request->detail;
+
+    return pool_check_function(search->file, address, row->symbol) ?: add_at(search, row, address);
+}
+
+static int find_throw(struct search *search)
+{
+    return array_push(&search->rows, catalogue_row_of(CALL_THROW))
+               ?: elf_file_each_function(search->file, consider, search);
+}
+
+static int find_group(struct search *search)
+{
+    switch (search->request->group) {
+    case GROUP_POOL_REPORT:
+        return find_pool_report(search);
+    case GROUP_POOL_ALLOCATE:
+        return find_at_detail(search, CALL_POOL_ALLOCATE);
+    case GROUP_POOL_DELETER:
+        return find_at_detail(search, CALL_POOL_DELETE);
+    case GROUP_THROW:
+        return find_throw(search);
+    default:
+        return find_rows(search);
+    }
+}
+
 static int by_row(const void *left, const void *right)
 {
     return COMPARE(((const struct found_probe *)left)->row,
                    ((const struct found_probe *)right)->row);
 }
 
-static int plan(struct elf_file *file, struct found_probe *probe, bool return_probe_allowed)
+int search_plan(struct elf_file *file, struct found_probe *probe, bool return_probe_allowed)
 {
     const struct call_shape *shape = call_shape_of(probe->row);
     struct plan_request request = {
@@ -122,18 +175,33 @@ static int plan(struct elf_file *file, struct found_probe *probe, bool return_pr
     return probe->problem ? 0 : fail_no_memory();
 }
 
+static int find_and_plan(struct search *search)
+{
+    const struct search_request *request = search->request;
+    bool return_probes_allowed = request->return_probes_allowed && request->group == GROUP_FILE &&
+                                 libraries[request->library].plain_c;
+
+    if (!elf_file_is_native(search->file))
+        return fail("it is built for another architecture");
+    if (request->group == GROUP_CUSTOM)
+        return custom_search(search->file, request, search->found);
+    if (find_group(search))
+        return -1;
+    array_sort(search->found, by_row);
+    array_for_each (probe, search->found)
+        if (search_plan(search->file, probe, return_probes_allowed))
+            return -1;
+    return 0;
+}
+
 int search_file(const struct search_request *request, found_probes *found)
 {
     struct search search = {request, elf_file_open(request->fd), found};
-    bool return_probes_allowed =
-        request->return_probes_allowed && libraries[request->library].plain_c;
 
     if (!search.file)
         return -1;
-    int status = find_rows(&search);
-    array_sort(found, by_row);
-    for (size_t i = 0; !status && i < found->count; i++)
-        status = plan(search.file, &found->items[i], return_probes_allowed);
+    int status = find_and_plan(&search);
+    array_free(&search.rows);
     elf_file_close(search.file);
     if (status)
         search_free(found);

@@ -3,7 +3,9 @@
 
 #include "base/worker.h"
 #include "ledger/step_rule.h"
+#include "probe/search.h"
 #include "record/programs.h"
+#include "record/uprobe.h"
 #include "target/module.h"
 
 struct attacher_options {
@@ -17,6 +19,8 @@ struct attachment {
     struct job job;
 
     const struct module *module;
+    enum probe_group group;
+    uint64_t detail;   /* as the group says */
     pid_t pid, thread; /* of a process; the thread is 0 if it has none to bind a probe to */
     bool mapped;       /* otherwise the process may map it later */
     bool early;        /* the recording waits for it */
@@ -31,6 +35,9 @@ struct attachment {
     const char *problem;
 };
 
+/* Tells one module's group from all others. */
+uint64_t attachment_key(const struct attachment *attachment);
+
 struct attacher;
 
 struct attacher *attacher_start(const struct attacher_options *options);
@@ -39,10 +46,12 @@ void attacher_stop(struct attacher *attacher);
 /* Waits until the probes are gone. */
 void attacher_free(struct attacher *attacher);
 
-/* Makes sure that the module is probed in that process. */
+/* Makes sure that the module's group is probed in that process. */
 int attacher_attach(struct attacher *attacher, const struct attachment *wanted);
 /* Gives the outcome of an earlier attacher_attach, if one is ready. */
 bool attacher_collect(struct attacher *attacher, struct attachment *outcome);
+/* Removes a group's probes from its process, or for good if that is EVERY_PROCESS. */
+int attacher_release(struct attacher *attacher, const struct attachment *unwanted);
 /* Removes the probes that are bound to a process. */
 int attacher_release_process(struct attacher *attacher, pid_t pid);
 /* Removes a module's probes for good. */

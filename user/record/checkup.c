@@ -1,11 +1,16 @@
 #include "record/checkup.h"
 
 #include "base/error.h"
+#include "calls/torch_npu.h"
+#include "probe/pool_search.h"
 #include "target/targets.h"
 
+#include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <unistd.h>
+
+#define POOL_REMEDY "a debug file or --torch-npu-offset may give more"
 
 int checkup_add(struct checkup *checkup, const char *name, enum check_result result,
                 const char *format, ...)
@@ -32,10 +37,74 @@ static int check_python(struct checkup *checkup, const struct module *module)
                        interpreter->minor);
 }
 
+/* Adds a further group's probes. A search that fails adds none, and leaves its message. */
+static int search_group(struct search_request request, enum probe_group group, uint64_t detail,
+                        found_probes *found)
+{
+    found_probes more = {0};
+
+    request.group = group;
+    request.detail = detail;
+    if (search_file(&request, &more) || array_reserve(found, found->count + more.count)) {
+        search_free(&more);
+        return -1;
+    }
+    array_for_each (probe, &more)
+        found->items[found->count++] = *probe;
+    array_free(&more);
+    return 0;
+}
+
+static int search_pool_group(const struct search_request *request, enum probe_group group,
+                             uint64_t detail, found_probes *found)
+{
+    if (search_group(*request, group, detail, found))
+        return -1;
+    return array_last(found)->problem ? fail("%s", array_last(found)->problem) : 0;
+}
+
+/* The first route that the file allows. Only a recording can tell whether it works. */
+static int check_pool(struct checkup *checkup, const struct module *module,
+                      const struct search_request *request, found_probes *found)
+{
+    char why[512];
+    uint64_t allocate;
+
+    if (!search_pool_group(request, GROUP_POOL_REPORT, 0, found))
+        return checkup_add(checkup, "pool", CHECK_OK, "%s: %s, at %#" PRIx64, module->path,
+                           pool_route_name(array_last(found)->row->kind),
+                           array_last(found)->function.address);
+    snprintf(why, sizeof(why), "%s", error_message());
+    if (!request->thread)
+        return checkup_add(checkup, "pool", CHECK_WARNING,
+                           "%s: %s; name a running job with -p PID to check its allocator",
+                           module->path, why);
+    if (pool_find_allocate(module->elf, request->thread, request->bias, &allocate) ||
+        search_pool_group(request, GROUP_POOL_ALLOCATE, allocate, found))
+        return checkup_add(checkup, "pool", CHECK_WARNING,
+                           "%s: " ROUTE_SEGMENTS_ONLY ", because %s, and %s; " POOL_REMEDY,
+                           module->path, why, error_message());
+    return checkup_add(checkup, "pool", CHECK_WARNING, "%s: %s, because %s; " POOL_REMEDY,
+                       module->path, pool_route_name(CALL_POOL_ALLOCATE), why);
+}
+
+static int search_other_groups(struct checkup *checkup, const struct module *module,
+                               const struct search_request *request, found_probes *found)
+{
+    uint64_t custom = module_custom_probes(module);
+
+    if ((custom && search_group(*request, GROUP_CUSTOM, custom, found)) ||
+        (libraries[module->library].python_module &&
+         search_group(*request, GROUP_IMPORTED, 0, found)))
+        return -1;
+    return module->library == LIBRARY_TORCH_NPU ? check_pool(checkup, module, request, found) : 0;
+}
+
 static int add_library(struct checkup *checkup, const struct tracker *tracker,
                        const struct module *module)
 {
-    struct search_request request = {module->fd, module->library, checkup->return_probes_allowed};
+    struct search_request request = {module->fd, module->library, checkup->return_probes_allowed,
+                                     .root_fd = module->root_fd, .path = module->path};
     struct live_process **process;
 
     map_for_each (process, &tracker->processes) {
@@ -50,7 +119,8 @@ static int add_library(struct checkup *checkup, const struct tracker *tracker,
 
     struct library_check added = {.library = module->library, .mapped = request.thread};
     bool failed = search_file(&request, &added.found) ||
-                  search_check_essentials(&added.found, module->library);
+                  search_check_essentials(&added.found, module->library) ||
+                  search_other_groups(checkup, module, &request, &added.found);
 
     /* From CANN 8.5, libascendcl.so is a shell around libacl_rt.so. */
     if ((module->library == LIBRARY_OTHER || module->library == LIBRARY_ACL) && !added.found.count)

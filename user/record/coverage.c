@@ -1,6 +1,8 @@
 #include "record/coverage.h"
 
 #include "base/error.h"
+#include "probe/custom_probe.h"
+#include "record/pool_watch.h"
 #include "record/python_watch.h"
 
 #include <unistd.h>
@@ -8,7 +10,7 @@
 #define SHORTEST_RETRY_NS (50 * NS_PER_MS)
 #define LONGEST_RETRY_NS (30 * NS_PER_SECOND)
 
-struct module_coverage {
+struct group_coverage {
     struct module *module;
     bool known; /* the attacher has answered once */
     bool has_probes, per_process;
@@ -19,12 +21,12 @@ struct module_coverage {
 
 void coverage_init(struct coverage *coverage)
 {
-    coverage->modules = MAP_OF(struct module_coverage);
+    coverage->groups = MAP_OF(struct group_coverage);
 }
 
 void coverage_free(struct coverage *coverage)
 {
-    map_clear(&coverage->modules);
+    map_clear(&coverage->groups);
     array_free(&coverage->finished);
     array_free(&coverage->retries);
 }
@@ -47,40 +49,68 @@ static int check_namespace(struct coverage *coverage, const struct live_process 
 
 static int require(struct coverage *coverage, struct module *module, struct attachment wanted)
 {
-    if (module->library == LIBRARY_OTHER && !module->elf)
+    if (wanted.group == GROUP_FILE && module->library == LIBRARY_OTHER && !module->elf)
         return 0;
-    struct module_coverage *state = map_ensure(&coverage->modules, (uintptr_t)module);
+    wanted.module = module;
+    struct group_coverage *state = map_ensure(&coverage->groups, attachment_key(&wanted));
     if (!state)
         return -1;
     state->module = module;
 
-    bool nothing_to_say = state->known && (!state->problem || state->problem_written);
+    /* Each process has to hear what became of its pool's probes. */
+    bool nothing_to_say = state->known && (!state->problem || state->problem_written) &&
+                          !group_is_of_pool(wanted.group);
     bool covered = !state->has_probes || (!state->per_process && state->live_at <= wanted.since);
     if (nothing_to_say && covered)
         return 0;
-    wanted.module = module;
     wanted.early = !coverage->journal->start && !wanted.since;
     coverage->unfinished_early += wanted.early;
     return attacher_attach(coverage->attacher, &wanted);
 }
 
-int coverage_require(struct coverage *coverage, const struct live_process *process,
+int coverage_require_group(struct coverage *coverage, const struct live_process *process,
+                           const struct mapping *mapping, enum probe_group group, uint64_t detail,
+                           uint64_t time)
+{
+    return require(coverage, mapping->module,
+                   (struct attachment){.group = group,
+                                       .detail = detail,
+                                       .pid = process->pid,
+                                       .thread = process->live_thread,
+                                       .mapped = true,
+                                       .bias = mapping->bias,
+                                       .since = time});
+}
+
+int coverage_require(struct coverage *coverage, struct live_process *process,
                      const struct mapping *mapping, uint64_t time)
 {
-    struct attachment wanted = {.pid = process->pid,
-                                .thread = process->live_thread,
-                                .mapped = true,
-                                .bias = mapping->bias,
-                                .since = time};
+    const struct module *module = mapping->module;
+    uint64_t custom = module_custom_probes(module);
 
-    if (library_is_traced(mapping->module->library) && check_namespace(coverage, process))
+    coverage->custom_probes_mapped |= custom;
+    if ((module_is_traced(module) && check_namespace(coverage, process)) ||
+        pool_watch_mapping(coverage, process, mapping, time) ||
+        (custom &&
+         coverage_require_group(coverage, process, mapping, GROUP_CUSTOM, custom, time)) ||
+        coverage_require_group(coverage, process, mapping, GROUP_FILE, 0, time))
         return -1;
-    return require(coverage, mapping->module, wanted);
+    return libraries[module->library].python_module && module->elf
+               ? coverage_require_group(coverage, process, mapping, GROUP_IMPORTED, 0, time)
+               : 0;
 }
 
 int coverage_foresee(struct coverage *coverage, struct module *module, pid_t pid)
 {
-    return require(coverage, module, (struct attachment){.pid = pid, .thread = pid});
+    struct attachment file = {.pid = pid, .thread = pid}, pool = file, custom = file;
+
+    pool.group = GROUP_POOL_REPORT;
+    custom.group = GROUP_CUSTOM;
+    custom.detail = module_custom_probes(module);
+    if ((module->library == LIBRARY_TORCH_NPU && require(coverage, module, pool)) ||
+        (custom.detail && require(coverage, module, custom)))
+        return -1;
+    return require(coverage, module, file);
 }
 
 /* Less and less often, since the module may never be imported. */
@@ -104,7 +134,8 @@ static int retry_due(struct coverage *coverage)
         coverage->retries.items[i] = coverage->retries.items[--coverage->retries.count];
         const struct mapping *mapping =
             process ? live_process_mapping_of(process, wanted.module) : NULL;
-        if (mapping && coverage_require(coverage, process, mapping, wanted.since))
+        if (mapping && coverage_require_group(coverage, process, mapping, wanted.group,
+                                              wanted.detail, wanted.since))
             return -1;
     }
     return 0;
@@ -112,20 +143,30 @@ static int retry_due(struct coverage *coverage)
 
 static int take_outcome(struct coverage *coverage, const struct attachment *outcome)
 {
-    struct module_coverage *state = map_find(&coverage->modules, (uintptr_t)outcome->module);
+    struct group_coverage *state = map_find(&coverage->groups, attachment_key(outcome));
     struct live_process *process = tracker_find(coverage->tracker, outcome->pid);
 
     coverage->unfinished_early -= outcome->early;
     if (outcome->too_early)
         return outcome->mapped ? retry_later(coverage, *outcome) : 0;
-    *state = (struct module_coverage){state->module,         true,
-                                      outcome->has_probes,   outcome->per_process,
-                                      outcome->live_at,      outcome->problem,
-                                      state->problem_written};
+    *state = (struct group_coverage){state->module,         true,
+                                     outcome->has_probes,   outcome->per_process,
+                                     outcome->live_at,      outcome->problem,
+                                     state->problem_written};
     if (!outcome->mapped)
         return 0;
+    /* The pool's own notices tell of its problems, and of the allocator's late start. */
+    if (group_is_of_pool(outcome->group)) {
+        pool_watch_outcome(process, outcome);
+        if (outcome->group != GROUP_POOL_REPORT || outcome->problem)
+            return 0;
+    }
+    /* An error that is thrown unseen still shows as the driver's refusal. */
+    if (outcome->group == GROUP_THROW && !outcome->problem)
+        return 0;
     /* Without the interpreter's probe nothing is missed: code objects are only sent more often. */
-    if (outcome->module->library == LIBRARY_PYTHON && !outcome->problem) {
+    if (outcome->module->library == LIBRARY_PYTHON && outcome->group == GROUP_FILE &&
+        !outcome->problem) {
         if (outcome->has_probes && process && process->python == outcome->module &&
             process->live_thread == outcome->thread)
             python_watch_deaths(coverage->programs, process, true);
@@ -148,19 +189,23 @@ int coverage_collect(struct coverage *coverage)
         if (take_outcome(coverage, &outcome))
             return -1;
     array_sort(&coverage->finished, latest_first);
-    return retry_due(coverage);
+    return retry_due(coverage) ?: pool_watch_review(coverage);
+}
+
+static bool problem_hides_events(const struct attachment *outcome)
+{
+    return outcome->group == GROUP_CUSTOM ||
+           (!outcome->has_probes && library_is_traced(outcome->module->library));
 }
 
 static int write_outcome(struct coverage *coverage, const struct attachment *outcome, uint64_t time)
 {
-    struct module_coverage *state = map_find(&coverage->modules, (uintptr_t)outcome->module);
+    struct group_coverage *state = map_find(&coverage->groups, attachment_key(outcome));
     struct journal *journal = coverage->journal;
 
     if (outcome->problem && !state->problem_written) {
         state->problem_written = true;
-        if (journal_write_notice(
-                journal, !outcome->has_probes && library_is_traced(outcome->module->library), "%s",
-                outcome->problem))
+        if (journal_write_notice(journal, problem_hides_events(outcome), "%s", outcome->problem))
             return -1;
     }
     if (!outcome->has_probes || outcome->live_at <= MAX(outcome->since, journal->start))
@@ -170,7 +215,8 @@ static int write_outcome(struct coverage *coverage, const struct attachment *out
     struct record record = {
         .kind = RECORD_GAP,
         .gap = {(uint32_t)outcome->pid, state->module->id,
-                journal_relative(journal, outcome->since), outcome->module->library == LIBRARY_HAL},
+                journal_relative(journal, outcome->since),
+                outcome->module->library == LIBRARY_HAL || outcome->group == GROUP_CUSTOM},
     };
     return journal_write(journal, NULL, MIN(outcome->live_at, time), &record);
 }
@@ -199,19 +245,21 @@ int coverage_check_any_library(const struct coverage *coverage)
 
 bool coverage_is_whole(const struct coverage *coverage, const struct module *module)
 {
-    const struct module_coverage *state = map_find(&coverage->modules, (uintptr_t)module);
+    const struct group_coverage *state =
+        map_find(&coverage->groups, attachment_key(&(struct attachment){.module = module}));
 
     return state && state->has_probes && !state->problem;
 }
 
 int coverage_drop_overwritten(struct coverage *coverage)
 {
-    struct module_coverage *state;
+    struct group_coverage *state, *other;
 
-    map_for_each (state, &coverage->modules) {
+    map_for_each (state, &coverage->groups) {
         if (!state->has_probes || !module_was_overwritten(state->module))
             continue;
-        state->has_probes = false;
+        map_for_each (other, &coverage->groups)
+            other->has_probes &= other->module != state->module;
         if (attacher_release_module(coverage->attacher, state->module) ||
             journal_write_notice(coverage->journal, true,
                                  "%s was written to during the recording: processes that had "
@@ -219,5 +267,17 @@ int coverage_drop_overwritten(struct coverage *coverage)
                                  state->module->path))
             return -1;
     }
+    return 0;
+}
+
+int coverage_finish(struct coverage *coverage)
+{
+    for (size_t i = 0; i < custom_probe_count; i++)
+        if (!(coverage->custom_probes_mapped >> i & 1) &&
+            journal_write_notice(coverage->journal, true,
+                                 "%s, which --probe names, is not traced: no traced process mapped "
+                                 "%s; give the file's name, its SONAME or its whole path",
+                                 custom_probes[i].alloc.symbol, custom_probes[i].library))
+            return -1;
     return 0;
 }

@@ -11,11 +11,12 @@ struct coverage {
     struct tracker *tracker;
     struct programs *programs;
 
-    struct map modules;                /* what is known of each, by its address */
+    struct map groups;                 /* what is known of each, by attachment_key */
     ARRAY(struct attachment) finished; /* not yet written; the latest first */
     ARRAY(struct attachment) retries;  /* `live_at` is when to try again */
     size_t unfinished_early;           /* attachments asked for before the recording began */
     uint64_t foreign_namespace;        /* the last one that a notice was written about */
+    uint64_t custom_probes_mapped;     /* a bit for each */
 };
 
 /* Its first four members are the caller's to set. */
@@ -23,8 +24,12 @@ void coverage_init(struct coverage *coverage);
 void coverage_free(struct coverage *coverage);
 
 /* The process has had this mapped since `time`, which is 0 for before the recording. */
-int coverage_require(struct coverage *coverage, const struct live_process *process,
+int coverage_require(struct coverage *coverage, struct live_process *process,
                      const struct mapping *mapping, uint64_t time);
+/* The same for one group of its probes. */
+int coverage_require_group(struct coverage *coverage, const struct live_process *process,
+                           const struct mapping *mapping, enum probe_group group, uint64_t detail,
+                           uint64_t time);
 /* Before the recording: some process may map this later, such as `pid` if that is not 0. */
 int coverage_foresee(struct coverage *coverage, struct module *module, pid_t pid);
 /* Takes the attacher's outcomes. */
@@ -37,3 +42,5 @@ int coverage_check_any_library(const struct coverage *coverage);
 bool coverage_is_whole(const struct coverage *coverage, const struct module *module);
 /* Probes belong to a file's old contents. Left on new ones, they would corrupt its code. */
 int coverage_drop_overwritten(struct coverage *coverage);
+/* Writes what was asked for and never turned up. */
+int coverage_finish(struct coverage *coverage);

@@ -2,6 +2,7 @@
 
 #include "base/safe_file.h"
 #include "base/text.h"
+#include "probe/custom_probe.h"
 
 #include <fcntl.h>
 #include <glob.h>
@@ -41,16 +42,30 @@ static int open_in_folder(module_list *modules, pid_t pid, const char *folder, c
     return strchr(name, '*') ? open_matches(modules, pid, path) : open_path(modules, pid, path);
 }
 
+static int open_library(module_list *modules, pid_t pid, const char *folder,
+                        const struct library *library)
+{
+    char packaged[NAME_MAX];
+
+    for (const char *const *name = library->file_names; *name; name++) {
+        snprintf(packaged, sizeof(packaged), "%s/%s", library->python_folder ?: ".", *name);
+        if (open_in_folder(modules, pid, folder, *name) ||
+            (library->python_folder && open_in_folder(modules, pid, folder, packaged)))
+            return -1;
+    }
+    return 0;
+}
+
 static int search_folder(module_list *modules, const struct foresight *foresight,
                          const char *folder)
 {
-    for (enum library_id id = 0; id < LIBRARY_OTHER; id++) {
-        if (libraries[id].per_process || libraries[id].finder == FIND_IMPORTED_METHODS)
-            continue;
-        for (const char *const *name = libraries[id].file_names; *name; name++)
-            if (open_in_folder(modules, foresight->pid, folder, *name))
-                return -1;
-    }
+    for (enum library_id id = 0; id < LIBRARY_OTHER; id++)
+        if (!libraries[id].per_process &&
+            open_library(modules, foresight->pid, folder, &libraries[id]))
+            return -1;
+    for (size_t i = 0; i < custom_probe_count; i++)
+        if (open_in_folder(modules, foresight->pid, folder, custom_probes[i].library))
+            return -1;
     return foresight->step_library
                ? open_in_folder(modules, foresight->pid, folder, foresight->step_library)
                : 0;
@@ -91,7 +106,7 @@ static int search_program(module_list *modules, const struct foresight *foresigh
 
 int foresee_libraries(module_list *modules, const struct foresight *foresight)
 {
-    /* "/" is for a step library that is given by its path. */
+    /* "/" is for a library that an option gives by its path. */
     const char *lists[] = {foresight->library_path, foresight->python_path, STANDARD_FOLDERS, "/"};
 
     if (foresight->program && search_program(modules, foresight))

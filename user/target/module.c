@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/safe_file.h"
 #include "base/text.h"
+#include "probe/custom_probe.h"
 #include "stack/unwind.h"
 
 #include <errno.h>
@@ -171,6 +172,20 @@ bool module_is_called(const struct module *module, const char *name)
 {
     return file_name_matches(text_base_name(module->path), name) ||
            file_name_matches(module->soname, name) || !strcmp(module->path, name);
+}
+
+uint64_t module_custom_probes(const struct module *module)
+{
+    uint64_t bits = 0;
+
+    for (size_t i = 0; i < custom_probe_count; i++)
+        bits |= (uint64_t)module_is_called(module, custom_probes[i].library) << i;
+    return bits;
+}
+
+bool module_is_traced(const struct module *module)
+{
+    return library_is_traced(module->library) || module_custom_probes(module);
 }
 
 bool module_was_overwritten(const struct module *module)

@@ -36,6 +36,10 @@ void modules_free(module_list *modules);
 
 /* By its file name, SONAME or path. */
 bool module_is_called(const struct module *module, const char *name);
+/* A bit for each of custom_probes that names it. */
+uint64_t module_custom_probes(const struct module *module);
+/* Whether calls to it are recorded, by the catalogue's rows or by --probe. */
+bool module_is_traced(const struct module *module);
 /* Whether the file has been written to since it was opened. */
 bool module_was_overwritten(const struct module *module);
 /* Equal for two modules that may be one file, seen through two overlay mounts. */
