@@ -11,6 +11,8 @@ constexpr size_t MIN_BLOCK = 512, LARGEST_SMALL = MIB, SMALL_SEGMENT = 2 * MIB;
 constexpr size_t LARGE_SEGMENT = 20 * MIB, LEAST_WITH_OWN_SEGMENT = 10 * MIB;
 constexpr size_t EXPANDABLE_RANGE = size_t{64} << 30;
 
+bool frees_muted;
+
 size_t segment_size(size_t size)
 {
     if (size <= LARGEST_SMALL)
@@ -37,6 +39,11 @@ void absorb_next(Block *block)
 }
 
 } // namespace
+
+void standin_mute_frees()
+{
+    frees_muted = true;
+}
 
 bool BestFitFirst::operator()(const Block *left, const Block *right) const
 {
@@ -209,7 +216,8 @@ void DevicePool::make_reusable(Block *block)
     block->cached = true;
     cache.insert(block);
     own.totals.active -= static_cast<int64_t>(was.size);
-    report(CACHING, USAGE_BLOCK_FREE, device, was.address, was.size, own.totals, was.stream);
+    if (!frees_muted)
+        report(CACHING, USAGE_BLOCK_FREE, device, was.address, was.size, own.totals, was.stream);
 }
 
 void DevicePool::free(Block *block)
@@ -223,7 +231,8 @@ void DevicePool::free(Block *block)
     else
         make_reusable(block);
     LOG_DEBUG("PTA CachingAllocator free: free = %zu", was.size);
-    report(CACHING, USAGE_FREE, device, was.address, was.size, own.totals, was.stream);
+    if (!frees_muted)
+        report(CACHING, USAGE_FREE, device, was.address, was.size, own.totals, was.stream);
 }
 
 void DevicePool::synchronize()

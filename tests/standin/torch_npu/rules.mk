@@ -51,3 +51,30 @@ $(TORCH_NPU)/debug/libtorch_npu.so: $(TORCH_NPU_WHOLE)/gcc-new.so
 		$(TORCH_NPU_OBJCOPY) --strip-all --add-gnu-debuglink=$@.debug $< $@
 
 standins: $(patsubst %,$(TORCH_NPU)/%/libtorch_npu.so,$(TORCH_NPU_STRIPPED) symbols debug)
+
+# For test_pool_search, which reads both architectures on any host that has the other's C++ library.
+POOL_FIXTURE_ARCHES := $(foreach arch,x86_64 aarch64,\
+	$(if $(filter $(arch),$(ARCH))$(shell command -v $(arch)-linux-gnu-g++),$(arch)))
+OTHER_ARCH := $(filter-out $(ARCH),$(POOL_FIXTURE_ARCHES))
+POOL_FIXTURES := $(foreach arch,$(POOL_FIXTURE_ARCHES),$(foreach name,gcc-new clang-new lto,\
+	$(BUILD)/fixtures/torch_npu-$(arch)-$(name).so))
+
+torch_npu_foreign = $(eval $(call torch_npu_build,$(OTHER_ARCH)-$(1),$(2)))
+ifneq ($(OTHER_ARCH),)
+$(call torch_npu_foreign,gcc-new,$(OTHER_ARCH)-linux-gnu-g++)
+$(call torch_npu_foreign,clang-new,$(call torch_npu_clang,$(OTHER_ARCH)))
+$(call torch_npu_foreign,lto,$(call torch_npu_clang,$(OTHER_ARCH)) -flto=thin -DINLINE_REPORT)
+endif
+
+define torch_npu_fixture
+@mkdir -p $(@D)
+$(call say,STRIP) cp $< $@ && llvm-objcopy --strip-all $< $(@:.so=-stripped.so)
+endef
+
+$(BUILD)/fixtures/torch_npu-$(ARCH)-%.so: $(TORCH_NPU_WHOLE)/%.so
+	$(torch_npu_fixture)
+
+$(BUILD)/fixtures/torch_npu-$(OTHER_ARCH)-%.so: $(TORCH_NPU_WHOLE)/$(OTHER_ARCH)-%.so
+	$(torch_npu_fixture)
+
+$(BUILD)/unit/test_pool_search: | $(POOL_FIXTURES)

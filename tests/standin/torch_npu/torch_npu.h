@@ -77,5 +77,7 @@ void npuSynchronizeDevice();
 void standin_print_pools(FILE *stream);
 /* Counts from zero, as a tracer that attaches now would. The totals stay. */
 void standin_restart_pool_counts();
+/* As if the report function had been inlined where blocks are freed, and only there. */
+void standin_mute_frees();
 
 #pragma GCC visibility pop

@@ -153,6 +153,17 @@ static long allocate_and_rethrow(const Arguments &given)
     }
 }
 
+/* An allocator from outside libtorch_npu.so, which goes straight to the runtime. */
+static struct Uncached : c10::Allocator {
+    c10::DataPtr allocate(size_t size) override
+    {
+        void *address = nullptr;
+
+        aclrtMallocAlign32(&address, size, ACL_MEM_MALLOC_NORMAL_ONLY);
+        return {address, {address, [](void *context) { aclrtFree(context); }}, 20, 0};
+    }
+} uncached;
+
 static long set_variable(const Arguments &given)
 {
     return putenv(strdup(given.text));
@@ -173,6 +184,8 @@ static const struct {
     {"device", DO(choose_device(static_cast<int>(given.first))), true}, /* USER_ID */
     {"capacity", DO(standin_set_device_capacity(given.first)), true},   /* BYTES */
     {"restart-counts", DO(standin_restart_counts(); standin_restart_pool_counts()), true},
+    {"foreign-allocator", DO(NPUCachingAllocator::allocator = &uncached), true},
+    {"mute-frees", DO(standin_mute_frees())},
     {"exit", DO(exit(static_cast<int>(given.first))), true}, /* STATUS */
     {"stream", DO(SetStream(given.first))},                  /* STREAM */
     {"tensor", make_tensor},
