@@ -132,14 +132,15 @@ static int run_hunt(struct hunt *hunt)
         return fail("the library has neither the report function's symbol nor its text");
     if (find_users(hunt))
         return -1;
+    array_for_each (user, &hunt->users[TEXT_ANCHOR])
+        if (is_pool_code(hunt, *user))
+            return fail("the report function has been inlined, as link-time optimisation does");
     for (int level = 0; level < MAX_LEVELS && !hunt->fitting.count; level++)
         if (climb(hunt))
             return -1;
     if (hunt->fitting.count > 1)
         return fail("%zu functions look like the report function", hunt->fitting.count);
-    return hunt->fitting.count ? 0
-                               : fail("no function of the library looks like the report function, "
-                                      "which link-time optimisation can inline");
+    return hunt->fitting.count ? 0 : fail("no function looks like the report function");
 }
 
 int pool_anchor_find(struct elf_file *file, uint64_t *address)
