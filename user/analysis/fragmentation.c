@@ -61,8 +61,9 @@ static int follow_pool(void *histories, const struct event *event)
         return -1;
     if (history->allocations >> history->thinnings == SPANS) {
         for (size_t i = 0; i < SPANS; i++)
-            history->spans[i] = i < SPANS / 2 ? higher(history->spans[2 * i], history->spans[2 * i + 1])
-                                            : (struct level){0};
+            history->spans[i] = i < SPANS / 2
+                                    ? higher(history->spans[2 * i], history->spans[2 * i + 1])
+                                    : (struct level){0};
         history->thinnings++;
     }
     struct level *span = &history->spans[history->allocations++ >> history->thinnings];
@@ -71,7 +72,8 @@ static int follow_pool(void *histories, const struct event *event)
     return 0;
 }
 
-const struct watcher fragmentation_watcher = {start_watching, stop_watching, {.event = follow_pool}};
+const struct watcher fragmentation_watcher = {
+    start_watching, stop_watching, {.event = follow_pool}};
 
 /* The first half is the base, since every pool grows as its job warms up. */
 static bool keeps_growing(const struct pool_history *history, struct pool_growth *growth)
@@ -81,7 +83,8 @@ static bool keeps_growing(const struct pool_history *history, struct pool_growth
 
     for (size_t i = 0; i < count; i++)
         quarters[4 * i / count] = higher(quarters[4 * i / count], history->spans[i]);
-    struct level before = higher(quarters[0], quarters[1]), after = higher(quarters[2], quarters[3]);
+    struct level before = higher(quarters[0], quarters[1]),
+                 after = higher(quarters[2], quarters[3]);
     *growth = (struct pool_growth){before, after};
     if (history->allocations < FEWEST_ALLOCATIONS || quarters[2].reserved <= before.reserved ||
         quarters[3].reserved <= quarters[2].reserved)
@@ -116,7 +119,8 @@ static int describe_layout(const struct summary *summary, struct finding *findin
     if (!layout->knows_gaps)
         return finding_add_evidence(finding, "Its gaps are unknown, since not all of its segments "
                                              "and blocks were traced.");
-    if (finding_add_evidence(finding, "The pool has %s reserved and %s live; its largest gap%s is %s.",
+    if (finding_add_evidence(finding,
+                             "The pool has %s reserved and %s live; its largest gap%s is %s.",
                              label_bytes(layout->pool.reserved_bytes).text,
                              label_bytes(layout->pool.allocated_bytes).text,
                              layout->covers_pool ? "" : " in the segments that were traced",
@@ -127,11 +131,11 @@ static int describe_layout(const struct summary *summary, struct finding *findin
 
         if (pin->pinned_bytes < layout->pins.items->pinned_bytes / 10)
             break;
-        if (finding_add_evidence(finding, "%s pins %s in %s segment%s, with %s in %s block%s.",
-                                 site_line(summary, pin->site).text,
-                                 label_bytes(pin->pinned_bytes).text, label_count(pin->segments).text,
-                                 plural(pin->segments), label_bytes(pin->bytes).text,
-                                 label_count(pin->blocks).text, plural(pin->blocks)) ||
+        if (finding_add_evidence(
+                finding, "%s pins %s in %s segment%s, with %s in %s block%s.",
+                site_line(summary, pin->site).text, label_bytes(pin->pinned_bytes).text,
+                label_count(pin->segments).text, plural(pin->segments),
+                label_bytes(pin->bytes).text, label_count(pin->blocks).text, plural(pin->blocks)) ||
             (summary_listed(summary, pin->site) && array_push(&finding->sites, pin->site)))
             return -1;
     }
@@ -157,8 +161,8 @@ static int add_finding(const struct summary *summary, finding_list *findings,
     struct finding *finding = finding_add(
         findings, FINDING_FRAGMENTATION,
         "The %s pool keeps growing, from %s to %s, while it never has more than %s live",
-        layer_name(pool->layer),
-        label_bytes(growth.before.reserved).text, label_bytes(growth.after.reserved).text,
+        layer_name(pool->layer), label_bytes(growth.before.reserved).text,
+        label_bytes(growth.after.reserved).text,
         label_bytes(MAX(growth.before.live, growth.after.live)).text);
 
     if (!finding)

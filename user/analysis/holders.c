@@ -135,7 +135,8 @@ int holders_beside(holding_list *holdings, const struct summary *summary, struct
                    const struct book *book)
 {
     struct census census = {summary, holdings, book};
-    struct moment_visitor visitor = {count_book, {on_event, on_step_ended, .context = &census}, book};
+    struct moment_visitor visitor = {
+        count_book, {on_event, on_step_ended, .context = &census}, book};
 
     *holdings = (holding_list){0};
     owners_init(&census.owners, summary);

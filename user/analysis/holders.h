@@ -20,9 +20,9 @@ struct notable_blocks {
 struct holding {
     const struct book *book; /* the summary's */
     uint64_t time;
-    uint32_t step;             /* 0 outside any */
-    struct site_shares shares; /* of the traced blocks */
-    ARRAY(struct owner_share) owners; /* most bytes first */
+    uint32_t step;                         /* 0 outside any */
+    struct site_shares shares;             /* of the traced blocks */
+    ARRAY(struct owner_share) owners;      /* most bytes first */
     struct notable_blocks newest, largest; /* without the segments of pools */
     bool knows_older_bytes;
     uint64_t older_bytes; /* in blocks from before the attach, which are in none of the above */

@@ -120,8 +120,9 @@ static int on_event(void *context, const struct event *event)
 
     if (observer->event && observer->event(observer->context, event))
         return -1;
-    return event->record->kind == RECORD_ALLOC && event->block ? on_allocation(context, event->block)
-                                                               : 0;
+    return event->record->kind == RECORD_ALLOC && event->block
+               ? on_allocation(context, event->block)
+               : 0;
 }
 
 static int on_step_ended(void *context, const struct process *process, const struct step *step,

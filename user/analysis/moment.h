@@ -6,8 +6,8 @@
 
 struct moment_visitor {
     /*
-     * Once for each of the summary's books that exists at the instant, in a process that is running.
-     * The book is the replay's, and its process's blocks can be walked.
+     * Once for each of the summary's books that exists at the instant, in a process that is
+     * running. The book is the replay's, and its process's blocks can be walked.
      */
     int (*visit)(void *context, const struct book *book, uint64_t time);
     struct observer observer; /* its `event` and `step_ended` are optional; it has the context */

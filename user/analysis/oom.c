@@ -5,7 +5,8 @@
 #include "base/error.h"
 #include "base/units.h"
 
-/* A pool asks the driver what is free just before it gives up, even if only its own limit refused. */
+/* A pool asks the driver what is free just before it gives up, even if only its own limit refused.
+ */
 #define POOL_QUESTION_NS NS_PER_SECOND
 /* Less than this cannot have filled an Ascend device. */
 #define SMALLEST_DEVICE_BYTES (UINT64_C(1) << 30)
@@ -206,8 +207,8 @@ static void measure(const struct summary *summary, struct post_mortem *oom,
             use->free = less(oom->told.free + oom->told.traced_bytes, own.hal);
     }
     use->capacity = capacity_of(summary, oom->site->book);
-    uint64_t in_use = use->knows_free ? less(oom->told.total, use->free)
-                                      : less(use->capacity, oom->request.size);
+    uint64_t in_use =
+        use->knows_free ? less(oom->told.total, use->free) : less(use->capacity, oom->request.size);
     use->outside = less(in_use, use_explained(use) + use->older);
 }
 

@@ -135,8 +135,9 @@ static int advise(struct finding *finding, const struct post_mortem *oom)
 {
     switch (oom->cause) {
     case OOM_FRAGMENTATION:
-        return finding_advise(finding, "%s `report --view fragmentation --at oom:%" PRIu64 "` has "
-                                       "the segments.",
+        return finding_advise(finding,
+                              "%s `report --view fragmentation --at oom:%" PRIu64 "` has "
+                              "the segments.",
                               fragmentation_advice(oom->site->book), oom->number);
     case OOM_CACHED:
         return finding_advise(finding,
@@ -146,12 +147,11 @@ static int advise(struct finding *finding, const struct post_mortem *oom)
         return finding_advise(finding, "Look for other processes on the device with `npu-smi "
                                        "info`, and trace them all from their start.");
     default:
-        return finding_advise(finding,
-                              "%s `report --at oom:%" PRIu64 "` lists the holders by site and owner.",
-                              request_dominates(oom)
-                                  ? "Check the size of the request, or split it."
-                                  : "Free what is no longer needed, or use a smaller batch.",
-                              oom->number);
+        return finding_advise(
+            finding, "%s `report --at oom:%" PRIu64 "` lists the holders by site and owner.",
+            request_dominates(oom) ? "Check the size of the request, or split it."
+                                   : "Free what is no longer needed, or use a smaller batch.",
+            oom->number);
     }
 }
 
@@ -160,7 +160,8 @@ static int add_sites(const struct summary *summary, struct finding *finding,
                      const struct post_mortem *oom)
 {
     if (oom->cause == OOM_LIVE && !request_dominates(oom) && oom->largest_site != oom->site &&
-        summary_listed(summary, oom->largest_site) && array_push(&finding->sites, oom->largest_site))
+        summary_listed(summary, oom->largest_site) &&
+        array_push(&finding->sites, oom->largest_site))
         return -1;
     if (oom->cause == OOM_FRAGMENTATION && add_gap_evidence(summary, finding, oom))
         return -1;
@@ -173,9 +174,9 @@ static int add_sites(const struct summary *summary, struct finding *finding,
 struct finding *oom_explain(const struct summary *summary, const struct post_mortem *oom,
                             finding_list *findings)
 {
-    struct finding *finding = finding_add(findings, FINDING_OOM, "%s: %s",
-                                          describe_request(summary, oom).text,
-                                          describe_cause(summary, oom).text);
+    struct finding *finding =
+        finding_add(findings, FINDING_OOM, "%s: %s", describe_request(summary, oom).text,
+                    describe_cause(summary, oom).text);
 
     if (!finding)
         return NULL;

@@ -93,8 +93,9 @@ static int on_tensor(struct owner_tracker *tracker, const struct process *proces
         return -1;
     /* A data loader's thread, or a stack that was lost or cut, says nothing about the pass. */
     const struct stack *stack = dictionary_stack(&tracker->summary->dictionary, block->site->stack);
-    bool is_telling = purpose->pass || (stack->depth && !stack->cut && stack->python != PYTHON_LOST &&
-                                        (purpose->purpose || block->tid == process->pid));
+    bool is_telling =
+        purpose->pass || (stack->depth && !stack->cut && stack->python != PYTHON_LOST &&
+                          (purpose->purpose || block->tid == process->pid));
     if (!is_telling || purpose->pass == pass->kind)
         return 0;
     if (end_pass(pass, true))

@@ -28,7 +28,8 @@ void owners_free(struct owner_tracker *tracker);
 /* It must see every event of the replay. */
 int owners_follow(struct owner_tracker *tracker, const struct event *event);
 int owners_step_ended(struct owner_tracker *tracker, const struct process *process);
-/* At most once for a block. The receiver is called once, now or by owners_finish() at the latest. */
+/* At most once for a block. The receiver is called once, now or by owners_finish() at the latest.
+ */
 int owners_ask(struct owner_tracker *tracker, const struct block *block,
                struct owner_receiver receiver);
 int owners_finish(struct owner_tracker *tracker);

@@ -128,7 +128,8 @@ static int count_pins(struct draft *draft, const struct segment *piece, uint64_t
         tally->pin.blocks += tally->last_block != block;
         tally->pin.segments += tally->last_piece != piece;
         tally->pin.bytes += bytes;
-        tally->pin.pinned_bytes += (uint64_t)((unsigned __int128)(piece->size - used) * bytes / used);
+        tally->pin.pinned_bytes +=
+            (uint64_t)((unsigned __int128)(piece->size - used) * bytes / used);
         tally->last_block = block;
         tally->last_piece = piece;
     }
@@ -227,7 +228,8 @@ int pool_layouts_at(pool_layout_list *layouts, const struct summary *summary, st
     struct survey survey = {summary, layouts, moment, only};
 
     *layouts = (pool_layout_list){0};
-    int result = moment_visit(summary, moment, &(struct moment_visitor){lay_out, {.context = &survey}});
+    int result =
+        moment_visit(summary, moment, &(struct moment_visitor){lay_out, {.context = &survey}});
     array_sort(layouts, compare_layouts);
     return result;
 }

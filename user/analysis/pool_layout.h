@@ -19,7 +19,8 @@ struct segment_layout {
     size_t first_extent, extent_count; /* they cover it, in order of address */
 };
 
-/* A site with blocks in segments that are mostly free, which the pool therefore cannot give back. */
+/* A site with blocks in segments that are mostly free, which the pool therefore cannot give back.
+ */
 struct pin {
     const struct site *site; /* the summary's */
     uint64_t blocks, bytes, segments;

@@ -34,12 +34,13 @@ static void write_books(struct site_sheet *page, const holding_list *holdings, c
     sheet_table(&page->sheet, "books", title, columns, COUNT_OF(columns));
     array_for_each (holding, holdings) {
         lacks_older |= !holding->knows_older_bytes;
-        sheet_row(&page->sheet,
-                  (struct cell[]){BOOK_CELLS(holding->book), time_cell(page, holding->time),
-                                  STEP_CELL(holding->step), CELL(holding->shares.blocks),
-                                  CELL(holding->shares.bytes),
-                                  CELL_IF(holding->knows_older_bytes, holding->older_bytes),
-                                  CELL_IF(holding->pool.has_reserved, holding->pool.reserved_bytes)});
+        sheet_row(
+            &page->sheet,
+            (struct cell[]){BOOK_CELLS(holding->book), time_cell(page, holding->time),
+                            STEP_CELL(holding->step), CELL(holding->shares.blocks),
+                            CELL(holding->shares.bytes),
+                            CELL_IF(holding->knows_older_bytes, holding->older_bytes),
+                            CELL_IF(holding->pool.has_reserved, holding->pool.reserved_bytes)});
     }
     if (lacks_older)
         sheet_note(&page->sheet, "Where a book's bytes from before the attach are unknown, it held "
@@ -51,8 +52,11 @@ static void write_sites(struct site_sheet *page, const struct holding *holding)
     uint64_t older = holding->older_bytes, all = holding->shares.bytes + older;
 
     if (older)
-        sheet_row(&page->sheet, (struct cell[]){BOOK_CELLS(holding->book), CELL(older),
-                                                SHARE_CELL(older, all), {0}, {0},
+        sheet_row(&page->sheet, (struct cell[]){BOOK_CELLS(holding->book),
+                                                CELL(older),
+                                                SHARE_CELL(older, all),
+                                                {0},
+                                                {0},
                                                 CELL_TEXT(OLDER_BLOCKS)});
     array_for_each (share, &holding->shares.sites)
         sheet_row(&page->sheet, (struct cell[]){BOOK_CELLS(holding->book), CELL(share->bytes),
@@ -65,8 +69,11 @@ static void write_owners(struct site_sheet *page, const struct holding *holding)
     uint64_t older = holding->older_bytes, all = holding->shares.bytes + older;
 
     if (older)
-        sheet_row(&page->sheet, (struct cell[]){BOOK_CELLS(holding->book), CELL(older),
-                                                SHARE_CELL(older, all), {0}, CELL_TEXT(OLDER_BLOCKS)});
+        sheet_row(&page->sheet, (struct cell[]){BOOK_CELLS(holding->book),
+                                                CELL(older),
+                                                SHARE_CELL(older, all),
+                                                {0},
+                                                CELL_TEXT(OLDER_BLOCKS)});
     array_for_each (owner, &holding->owners)
         sheet_row(&page->sheet, (struct cell[]){BOOK_CELLS(holding->book), CELL(owner->bytes),
                                                 SHARE_CELL(owner->bytes, all), CELL(owner->blocks),

@@ -51,7 +51,8 @@ static void note_unknowns(struct sheet *sheet, const struct pool_layout *layout)
     struct title pool = book_title("The pool", layout->book);
 
     if (layout->segments.count && !layout->knows_gaps)
-        sheet_note(sheet, "%s has blocks that were not traced, so its gaps are unknown.", pool.text);
+        sheet_note(sheet, "%s has blocks that were not traced, so its gaps are unknown.",
+                   pool.text);
     else if (!layout->covers_pool)
         sheet_note(sheet,
                    "%s has segments that were not traced, such as those from before the attach. "
@@ -80,9 +81,10 @@ static void write_pins(struct site_sheet *page, const pool_layout_list *layouts)
             if (rank >= layout->pins.count)
                 continue;
             const struct pin *pin = &layout->pins.items[rank];
-            sheet_row(&page->sheet, (struct cell[]){BOOK_CELLS(layout->book), CELL(pin->pinned_bytes),
-                                                    CELL(pin->segments), CELL(pin->blocks),
-                                                    CELL(pin->bytes), SITE_CELLS(page, pin->site)});
+            sheet_row(&page->sheet,
+                      (struct cell[]){BOOK_CELLS(layout->book), CELL(pin->pinned_bytes),
+                                      CELL(pin->segments), CELL(pin->blocks), CELL(pin->bytes),
+                                      SITE_CELLS(page, pin->site)});
             written++;
         }
     }
@@ -123,7 +125,8 @@ static void write_segments(struct site_sheet *page, const pooled_segment_list *l
         {"kind", "KIND", COLUMN_TEXT},
     };
 
-    sheet_table(&page->sheet, "segments", "Segments, the emptiest first", columns, COUNT_OF(columns));
+    sheet_table(&page->sheet, "segments", "Segments, the emptiest first", columns,
+                COUNT_OF(columns));
     sheet_limit_rows(&page->sheet, DEFAULT_ROWS);
     array_for_each (each, list) {
         const struct segment_layout *segment = each->segment;

@@ -93,8 +93,9 @@ int holders_or_summary_view(const struct view_request *request)
 
     if (request->notation != AS_JSON)
         return holders_view(request);
-    int result = holders_at(&holdings, request->summary, moment_of(request))
-                     ?: summary_json_write_with(request->out, request->summary, write_member, &holdings);
+    int result =
+        holders_at(&holdings, request->summary, moment_of(request))
+            ?: summary_json_write_with(request->out, request->summary, write_member, &holdings);
     holdings_free(&holdings);
     return result;
 }

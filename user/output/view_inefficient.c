@@ -17,8 +17,9 @@ static void write_scope(struct sheet *sheet, const struct inefficient_blocks *fo
                label_count(found->accesses).text, found->accesses == 1 ? "" : "es",
                label_count(found->list.shares.blocks).text, plural(found->list.shares.blocks));
     if (found->inferred_accesses)
-        sheet_note(sheet, "%s of them were inferred from the arguments of launches, which can "
-                          "lag behind the allocations and miss a use.",
+        sheet_note(sheet,
+                   "%s of them were inferred from the arguments of launches, which can "
+                   "lag behind the allocations and miss a use.",
                    label_count(found->inferred_accesses).text);
 }
 
@@ -74,7 +75,8 @@ int inefficient_view(const struct view_request *request)
 {
     uint64_t threshold = request->options->holders.idle_threshold ?: DEFAULT_IDLE_THRESHOLD;
     struct inefficient_blocks found;
-    int result = inefficient_find(&found, request->summary, threshold) ?: write_view(request, &found);
+    int result =
+        inefficient_find(&found, request->summary, threshold) ?: write_view(request, &found);
 
     inefficient_free(&found);
     return result;

@@ -45,12 +45,12 @@ static void write_processes(struct site_sheet *page, const struct mark_leaks *le
         bool checked = marked->checked;
 
         skipped += !checked;
-        sheet_row(&page->sheet,
-                  (struct cell[]){CELL(marked->process->pid), CELL(marked->marks),
-                                  CELL_IF(checked, marked->times[0]),
-                                  CELL_IF(checked, marked->times[1]),
-                                  CELL_IF(checked, marked->times[2]),
-                                  CELL_IF(checked, marked->blocks), CELL_IF(checked, marked->bytes)});
+        sheet_row(&page->sheet, (struct cell[]){CELL(marked->process->pid), CELL(marked->marks),
+                                                CELL_IF(checked, marked->times[0]),
+                                                CELL_IF(checked, marked->times[1]),
+                                                CELL_IF(checked, marked->times[2]),
+                                                CELL_IF(checked, marked->blocks),
+                                                CELL_IF(checked, marked->bytes)});
     }
     if (skipped)
         sheet_note(&page->sheet, "Not checked, for too few marks: %s of the processes.",

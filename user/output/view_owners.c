@@ -21,8 +21,8 @@ static const struct column columns[] = {
     {"owner", "OWNER", COLUMN_TEXT},
 };
 
-static void write_owner(struct site_sheet *page, struct moment moment, const struct holding *holding,
-                        struct owner_share owner)
+static void write_owner(struct site_sheet *page, struct moment moment,
+                        const struct holding *holding, struct owner_share owner)
 {
     sheet_row(&page->sheet,
               (struct cell[]){BOOK_CELLS(holding->book), CELL_TEXT(moment_name(moment)),
@@ -32,7 +32,8 @@ static void write_owner(struct site_sheet *page, struct moment moment, const str
                               CELL_IF(owner.blocks, owner.blocks), CELL_TEXT(owner.name)});
 }
 
-static void write_book(struct site_sheet *page, const struct census *census, const struct book *book)
+static void write_book(struct site_sheet *page, const struct census *census,
+                       const struct book *book)
 {
     array_for_each (holding, &census->holdings) {
         if (holding->book != book)
@@ -45,7 +46,8 @@ static void write_book(struct site_sheet *page, const struct census *census, con
     }
 }
 
-static int write_view(const struct view_request *request, const struct census *censuses, size_t count)
+static int write_view(const struct view_request *request, const struct census *censuses,
+                      size_t count)
 {
     struct site_sheet page;
     bool lacks_older = false;

@@ -22,8 +22,9 @@ static void write_scope(struct site_sheet *page, const struct step_leaks *leaks)
         sheet_note(&page->sheet, "The rule needs three steps, and the capture has %u.",
                    page->summary->step_count);
     else if (!all->blocks)
-        sheet_note(&page->sheet, "No pool block from step 2 on was live at the end of a later "
-                                 "step, in %s steps.",
+        sheet_note(&page->sheet,
+                   "No pool block from step 2 on was live at the end of a later "
+                   "step, in %s steps.",
                    label_count(page->summary->step_count).text);
     else
         sheet_note(&page->sheet,
@@ -51,11 +52,10 @@ static void write_blocks(struct site_sheet *page, const struct block_list *list)
     array_for_each (block, &list->blocks) {
         const struct book *book = block->site->book;
 
-        sheet_row(&page->sheet,
-                  (struct cell[]){BOOK_CELLS(book), CELL(block->step),
-                                  CELL_IF(book->process->launches, block->detail), CELL(block->id),
-                                  CELL(block->address), CELL(block->size),
-                                  SITE_CELLS(page, block->site)});
+        sheet_row(&page->sheet, (struct cell[]){BOOK_CELLS(book), CELL(block->step),
+                                                CELL_IF(book->process->launches, block->detail),
+                                                CELL(block->id), CELL(block->address),
+                                                CELL(block->size), SITE_CELLS(page, block->site)});
     }
     note_unlisted_blocks(page, list);
 }
