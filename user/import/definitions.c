@@ -1,8 +1,10 @@
 #include "import/definitions.h"
 
 #include "base/error.h"
+#include "base/units.h"
 #include "capture/facts.h"
 
+#include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <xxhash.h>
@@ -139,6 +141,14 @@ uint32_t define_remark(struct definitions *definitions, const char *text)
     uint32_t frame = define_frame(definitions, &(struct imported_frame){.function = text});
 
     return define_stack(definitions, (struct stack_record){.depth = 1, .frames = &frame});
+}
+
+uint32_t define_size_stack(struct definitions *definitions, uint64_t size)
+{
+    char text[64];
+
+    snprintf(text, sizeof(text), "(blocks of %" PRIu64 " byte%s, no stack)", size, plural(size));
+    return define_remark(definitions, text);
 }
 
 static uint64_t stamp_at(uint64_t wall_ns)

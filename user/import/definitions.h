@@ -37,6 +37,8 @@ uint32_t define_stack(struct definitions *definitions, struct stack_record stack
 
 /* A stack of one made-up frame. In brackets, the text is not shortened like a function's name. */
 uint32_t define_remark(struct definitions *definitions, const char *text);
+/* Stands in for a missing stack, so that blocks of one size make a site. */
+uint32_t define_size_stack(struct definitions *definitions, uint64_t size);
 
 /* Pushes the start record, which gets its stamp here, then FACT_ORIGIN and the definitions. */
 int definitions_push(const struct definitions *definitions, struct start_record start,

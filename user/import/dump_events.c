@@ -1,4 +1,5 @@
 /* What each kind of row in a dump means. */
+#include "base/text.h"
 #include "import/dump_state.h"
 #include "ledger/steps.h"
 
@@ -141,6 +142,8 @@ static const struct row_kind {
     {"OOM_DETAIL", "OOM_TOP_ALLOC"},
 
     /* Only our own export has these. */
+    {"SYSTEM", "UNPAIRED_MALLOC", RECORD_ALLOC, dump_read_memory},
+    {"SYSTEM", "UNPAIRED_FREE", RECORD_FREE, dump_read_memory},
     {"SYSTEM", "ALLOC_FAILED", RECORD_ALLOC_FAILED, dump_read_call},
     {"SYSTEM", "FREE_FAILED", RECORD_FREE_FAILED, dump_read_call},
     {"SYSTEM", "BLOCK_REUSABLE", RECORD_REUSABLE, dump_read_call},
@@ -220,13 +223,14 @@ static int read_common_cells(struct dump_event *event)
 /* Our own export puts an apostrophe before what a spreadsheet would take for a formula. */
 static void tidy_cells(struct dump_row *row)
 {
-    char *name = row->cells[COLUMN_NAME];
+    for (enum dump_column column = 0; column < COLUMN_COUNT; column++) {
+        char *cell = row->cells[column];
 
-    for (enum dump_column column = 0; column < COLUMN_PYTHON_STACK; column++)
-        if (column != COLUMN_NAME)
-            row->cells[column] = trim(row->cells[column]);
-    if (*name == '\'' && strspn(name + 1 + strspn(name + 1, " "), "=+-@"))
-        row->cells[COLUMN_NAME]++;
+        if (column != COLUMN_NAME && column < COLUMN_PYTHON_STACK)
+            row->cells[column] = trim(cell);
+        else if (*cell == '\'' && text_looks_like_formula(cell + 1))
+            row->cells[column]++;
+    }
 }
 
 static int add_row(struct dump *dump, struct dump_row *row, const struct row_kind *kind)

@@ -20,6 +20,24 @@ int dump_layer_of(const char *type, enum layer *layer)
     return -1;
 }
 
+/* In our own export, rows of other kinds have the layer in their Attr. */
+static const char *type_of(const struct dump_event *event)
+{
+    const char *kind = event->row->cells[COLUMN_EVENT];
+
+    if (!strcasecmp(kind, "MALLOC") || !strcasecmp(kind, "FREE"))
+        return event->row->cells[COLUMN_TYPE];
+    return attribute(&event->attributes, "type") ?: "HAL";
+}
+
+static int read_layer(const struct dump_event *event, enum layer *layer)
+{
+    if (!dump_layer_of(type_of(event), layer))
+        return 0;
+    return fail_cell(event->row, COLUMN_ATTR, "'%.40s' is no known layer; use a newer msleaks-bpf",
+                     type_of(event));
+}
+
 /* The Attr's copy is safe from a spreadsheet, which rounds a long decimal Ptr without a sign. */
 static int read_address(const struct dump_event *event, uint64_t *address)
 {
@@ -111,7 +129,9 @@ static int read_allocation(struct dump_event *event, struct memory_record *call)
     const struct attributes *attributes = &event->attributes;
     struct dump *dump = event->dump;
 
-    call->owner = define_name(&dump->definitions, attribute(attributes, "owner"));
+    /* The layer's own name stands for no owner. */
+    if (!attribute_is(attributes, "owner", type_of(event)))
+        call->owner = define_name(&dump->definitions, attribute(attributes, "owner"));
     call->api = define_name(&dump->definitions, attribute(attributes, "api"));
     if (call->layer == LAYER_HAL) {
         call->owner_module = owner_module_of(attributes);
@@ -121,41 +141,31 @@ static int read_allocation(struct dump_event *event, struct memory_record *call)
     }
     if (attribute_number(attributes, "requested", &call->requested))
         return -1;
-    return call->stack ? 0 : dump_stack_of_size(&dump->stacks, call->size, &call->stack);
+    call->stack = call->stack ?: define_size_stack(&dump->definitions, call->size);
+    return 0;
 }
 
 int dump_read_memory(struct dump_event *event)
 {
     const struct attributes *attributes = &event->attributes;
-    const char *type = event->row->cells[COLUMN_TYPE];
     struct memory_record *call = &event->entry.record.memory;
     bool is_free = event->entry.record.kind == RECORD_FREE;
     bool has_form = read_form(attributes, &call->form);
 
-    dump_layer_of(type, &call->layer);
     call->awaits_stream = attribute_is(attributes, "awaits_stream", "true");
-    call->device = strncasecmp(type, "HOST", 4) ? event->device : DEVICE_HOST;
+    call->device = strncasecmp(type_of(event), "HOST", 4) ? event->device : DEVICE_HOST;
     if (is_free && attribute_is(attributes, "shadow", "true"))
         event->entry.meaning = ROW_SHADOW_FREE;
     else if (is_free && !has_form)
         event->entry.meaning = ROW_FREE_OF_NO_FORM;
-    if (read_address(event, &call->address) || read_size(event, !is_free, &call->size) ||
+    if (read_layer(event, &call->layer) || read_address(event, &call->address) ||
+        read_size(event, !is_free, &call->size) ||
         (layer_is_pool(call->layer) && read_totals(attributes, &call->totals)) ||
         attribute_number(attributes, "stream", &call->stream) ||
         attribute_number(attributes, "allocation_id", &event->entry.detail) ||
         dump_stack_of_row(&event->dump->stacks, event->row, &call->stack))
         return -1;
     return is_free ? 0 : read_allocation(event, call);
-}
-
-static int read_layer(const struct dump_event *event, enum layer *layer)
-{
-    const char *type = attribute(&event->attributes, "type") ?: "HAL";
-
-    if (!dump_layer_of(type, layer))
-        return 0;
-    return fail_cell(event->row, COLUMN_ATTR, "'%.40s' is no known layer; use a newer msleaks-bpf",
-                     type);
 }
 
 int dump_read_call(struct dump_event *event)

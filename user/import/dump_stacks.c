@@ -1,10 +1,7 @@
 #include "import/dump_stacks.h"
 
-#include "base/units.h"
 #include "stack/demangle.h"
 
-#include <inttypes.h>
-#include <stdio.h>
 #include <xxhash.h>
 
 #define LINE_ENDS "\r\n"
@@ -151,22 +148,6 @@ int dump_stack_of_row(struct dump_stacks *stacks, struct dump_row *row, uint32_t
     uint32_t *known = map_ensure(&stacks->known, hash);
     if (!known || (!*known && parse_stack(stacks, native, python, known)))
         return -1;
-    *id = *known;
-    return 0;
-}
-
-int dump_stack_of_size(struct dump_stacks *stacks, uint64_t size, uint32_t *id)
-{
-    uint32_t *known = map_ensure(&stacks->known, XXH3_64bits(&size, sizeof(size)));
-    char name[64];
-
-    if (!known)
-        return -1;
-    if (!*known) {
-        snprintf(name, sizeof(name), "(blocks of %" PRIu64 " byte%s, no stack)", size,
-                 plural(size));
-        *known = define_remark(stacks->definitions, name);
-    }
     *id = *known;
     return 0;
 }

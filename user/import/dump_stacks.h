@@ -6,7 +6,7 @@
 
 struct dump_stacks {
     struct definitions *definitions;
-    struct map known; /* ids, by a hash of the cells or of a size */
+    struct map known; /* ids, by a hash of the cells */
     ARRAY(uint32_t) frames;
     uint32_t c_depth, python_depth; /* the greatest */
 };
@@ -16,5 +16,3 @@ void dump_stacks_free(struct dump_stacks *stacks);
 
 /* The id is 0 if the cells have no frames. They are overwritten. */
 int dump_stack_of_row(struct dump_stacks *stacks, struct dump_row *row, uint32_t *id);
-/* Stands in for a missing stack, so that blocks of one size make a site. */
-int dump_stack_of_size(struct dump_stacks *stacks, uint64_t size, uint32_t *id);

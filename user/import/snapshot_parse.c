@@ -208,6 +208,8 @@ static int read_entry(struct parser *parser, pickle_ref value, struct snapshot_d
     pickle_get_integer(parser->pickle, value, "stream", &block->stream);
     pickle_get_integer(parser->pickle, value, "time_us", &entry.time);
     entry.time = entry.time <= MAX_TIME_US ? entry.time * 1000 : 0;
+    if (entry.action == TRACE_ALLOC && !block->stack)
+        block->stack = define_size_stack(&parser->snapshot->definitions, block->size);
     return array_push(&device->trace, entry);
 }
 

@@ -26,6 +26,16 @@ static size_t process_folder_length(const char *path)
     return slash && matches("/device_*/dump/*", slash) ? (size_t)(slash - path) : 0;
 }
 
+/* Our own db can come in parts, which have three more digits after the stamp. */
+static void drop_part_number(char *path)
+{
+    char *name = strrchr(path, '/') + 1;
+
+    if (strlen(name) == strlen("leaks_dump_YYYYMMDDhhmmssNNN.db") &&
+        matches("leaks_dump_+([0-9]).db", name))
+        memcpy(name + strlen("leaks_dump_YYYYMMDDhhmmss"), ".db", sizeof(".db"));
+}
+
 static bool is_dump(enum file_kind kind)
 {
     return kind == FILE_TEXT || kind == FILE_DB;
@@ -42,6 +52,8 @@ static struct source *ensure_source(struct sources *sources, struct source wante
     size_t length = is_dump(wanted.kind) ? process_folder_length(identity) : 0;
     if (length)
         identity[length] = '\0';
+    else if (wanted.kind == FILE_DB)
+        drop_part_number(identity);
     array_for_each (source, &sources->list)
         if (!strcmp(source->identity, identity))
             return source;
