@@ -89,7 +89,7 @@ def test_the_second_generation_in_microseconds(lab, unit):
     path = dump.csv(lab.path / "g2.csv", columns)
     summary = report(lab, path)
 
-    assert books(summary, "layer", "device", "frees", "peak_bytes", "reserved_bytes") == [
+    assert books(summary, "layer", "device", "frees", "peak_bytes", "peak_reserved_bytes") == [
         ("hal", 0, 1, 900, None),
         ("pta", 0, 1, 64, 900),
     ]

@@ -37,7 +37,8 @@ def test_the_snapshot(unprivileged_lab):
     summary = report(unprivileged_lab, sample("snapshot/snapshot_with_empty_cache.pkl"))
     blocks, held = Counter(), Counter()
     for site in summary["sites"]:
-        lines = [f["line"] for f in site["python"] if f["file"].endswith("memory_leaks_demo.py")]
+        frames = site["python"] or []
+        lines = [f["line"] for f in frames if f["file"].endswith("memory_leaks_demo.py")]
         blocks[lines[0] if lines else None] += site["live_blocks"]
         held[lines[0] if lines else None] += site["live_bytes"]
 

@@ -10,12 +10,20 @@
 /* What the driver returns when it is out of memory. */
 #define STATUS_NO_MEMORY 6
 
+#define MAX_ALIKE 8
+
+struct row_origin {
+    uint32_t file, image, meaning;
+    enum record_kind kind;
+};
+
 struct replay {
     struct dump *dump;
     const struct sink *sink;
     uint32_t process_count;
     struct timeline_key previous;
-    uint32_t previous_file;
+    struct row_origin alike[MAX_ALIKE]; /* the rows that have that key */
+    size_t alike_count;
     uint64_t shadow_frees, pauses;
 };
 
@@ -190,12 +198,19 @@ static int on_row(struct replay *replay, struct dump_process *process, struct ti
 /* Rows of no device are in every device's file. Sorting has put the copies side by side. */
 static bool is_copy(struct replay *replay, const struct timeline_entry *entry)
 {
-    struct timeline_key key = {entry->record.time, entry->sequence, entry->record.process, 1};
+    struct timeline_key key = {entry->record.time, entry->sequence, entry->record.process};
 
-    if (!memcmp(&key, &replay->previous, sizeof(key)))
-        return entry->file != replay->previous_file;
+    if (memcmp(&key, &replay->previous, sizeof(key)))
+        replay->alike_count = 0;
     replay->previous = key;
-    replay->previous_file = entry->file;
+    for (const struct row_origin *row = replay->alike; row < replay->alike + replay->alike_count;
+         row++)
+        if (row->kind == entry->record.kind && row->meaning == entry->meaning &&
+            row->image == entry->image)
+            return row->file != entry->file;
+    if (replay->alike_count < MAX_ALIKE)
+        replay->alike[replay->alike_count++] =
+            (struct row_origin){entry->file, entry->image, entry->meaning, entry->record.kind};
     return false;
 }
 

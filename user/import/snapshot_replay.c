@@ -1,6 +1,7 @@
 /*
  * A snapshot's history can begin late, so it is first undone from the end state. That gives what
- * was there when it began, and then it is played forwards.
+ * was there when it began, and then it is played forwards. Every block and segment is
+ * then in the records, so the pool's totals follow from them.
  */
 #include "import/snapshot_state.h"
 
@@ -20,7 +21,6 @@ struct pool_replay {
     uint64_t time;
     struct map blocks; /* by address */
     struct spans segments;
-    struct pool_totals totals;
     uint64_t padless_blocks;
     uint32_t older_stack;
 };
@@ -100,15 +100,12 @@ static struct memory_record call_on(const struct pool_replay *pool,
                                   block->size,
                                   block->stack,
                                   .requested = block->requested,
-                                  .stream = block->stream,
-                                  .totals = pool->totals};
+                                  .stream = block->stream};
 }
 
 static int allocate(struct pool_replay *pool, struct snapshot_block block)
 {
     block.is_freed = false;
-    pool->totals.allocated += block.size;
-    pool->totals.active += block.size;
     return hold(pool, &block, false)
                ?: add(pool, (struct record){RECORD_ALLOC, .memory = call_on(pool, &block)});
 }
@@ -119,8 +116,6 @@ static int release(struct pool_replay *pool, struct snapshot_block *block, uint3
     if (block->is_freed)
         return 0;
     block->is_freed = true;
-    pool->totals.allocated -= block->size;
-    pool->totals.active -= awaits_stream ? 0 : block->size;
 
     struct record record = {RECORD_FREE, .memory = call_on(pool, block)};
     record.memory.stack = stack;
@@ -133,7 +128,6 @@ static int complete_free(struct pool_replay *pool, struct snapshot_block block, 
     map_remove(&pool->blocks, block.address);
     if (!block.is_freed)
         return release(pool, &block, stack, false);
-    pool->totals.active -= block.size;
     block.stack = 0;
     return add(pool, (struct record){RECORD_REUSABLE, .memory = call_on(pool, &block)});
 }
@@ -142,7 +136,6 @@ static int announce(struct pool_replay *pool, enum virtual_call call, const stru
                     size_t count, uint32_t stack)
 {
     for (const struct span *span = spans; count && span < spans + count; span++) {
-        pool->totals.reserved += call == VIRTUAL_SEGMENT_ADD ? span->size : -span->size;
         if (add(pool, (struct record){RECORD_VIRTUAL,
                                       .virtual_memory = {call, pool->number, span->address,
                                                          span->size, .stack = stack}}))
@@ -251,7 +244,6 @@ int snapshot_replay(struct snapshot *snapshot, int32_t number, uint32_t process,
                                timeline,
                                start,
                                MAP_OF(struct held_block),
-                               .totals.known = true,
                                .older_stack = snapshot->older_stack};
     int result =
         add(&pool, (struct record){RECORD_PROCESS, .new_process.rank = -1}) ?: play(&pool, outcome);
