@@ -10,7 +10,6 @@ struct curve {
     size_t length, closing; /* the first point of the teardown */
     uint64_t level[HISTORY_POINTS], floor[HISTORY_POINTS];
     size_t rise_at[HISTORY_POINTS], rises, falls;
-    uint64_t largest_fall;
 };
 
 static void draw(struct curve *curve, const struct history *history, size_t length, size_t closing,
@@ -23,10 +22,7 @@ static void draw(struct curve *curve, const struct history *history, size_t leng
         uint64_t before = i ? curve->level[i - 1] : 0;
 
         curve->level[i] = i >= closing ? MAX(level, before) : level;
-        if (curve->level[i] < before) {
-            curve->falls++;
-            curve->largest_fall = MAX(curve->largest_fall, before - level);
-        }
+        curve->falls += curve->level[i] < before;
     }
     for (size_t i = length; i--;)
         curve->floor[i] = MIN(curve->level[i], i + 1 < length ? curve->floor[i + 1] : UINT64_MAX);
@@ -102,24 +98,37 @@ static bool is_levelling_off(const struct curve *curve, bool of_blocks)
     return gain[2] < earlier / 2 && !is_steady && !is_chance;
 }
 
-/* The last tooth of a saw, or a swing, also lifts the floor. */
-static bool outgrows_its_falls(const struct curve *curve, bool of_blocks)
+static int compare_numbers(const void *left, const void *right)
+{
+    return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
+}
+
+/* The last tooth of a saw, or a swing, also lifts the floor. A rare spike must not hide a leak. */
+static bool outgrows_its_swings(const struct curve *curve, bool of_blocks)
 {
     size_t end = curve->length - 1;
+    uint64_t swings[HISTORY_POINTS];
 
     if (!of_blocks && curve->falls > curve->rises / 8)
         return false;
-    if ((curve->floor[end] - curve->floor[end / 3]) / 2 >= curve->largest_fall)
+    for (size_t i = 0; i <= end; i++)
+        swings[i] = curve->level[i] - curve->floor[i];
+    qsort(swings, curve->length, sizeof(*swings), compare_numbers);
+    if ((curve->floor[end] - curve->floor[end / 3]) / 2 >= swings[end])
         return true;
-    for (size_t third = 0; third < 3; third++)
-        if (rises_within(curve, end * third / 3, end * (third + 1) / 3) < 2)
+    for (size_t third = 0; third < 3; third++) {
+        size_t from = end * third / 3, to = end * (third + 1) / 3;
+
+        if (rises_within(curve, from, to) < 2 ||
+            (curve->floor[to] - curve->floor[from]) / 2 <= swings[end * 2 / 3])
             return false;
+    }
     return of_blocks;
 }
 
 static enum trend trend_of(const struct curve *curve, bool of_blocks)
 {
-    if (!curve->rises || has_stopped(curve) || !outgrows_its_falls(curve, of_blocks))
+    if (!curve->rises || has_stopped(curve) || !outgrows_its_swings(curve, of_blocks))
         return TREND_LEVEL;
     if (curve->rises < MIN_RISES)
         return TREND_YOUNG;

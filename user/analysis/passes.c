@@ -212,6 +212,7 @@ int passes_read(struct summary *summary, struct progress *progress)
 
     if (survey_steps(summary, &half_progress))
         return -1;
+    activities_finish(&summary->activities, summary->duration_ns);
     half.is_second = true;
     return book_and_watch(summary, &half_progress) ?: correct_for_failed_frees(summary, progress);
 }

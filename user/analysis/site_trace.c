@@ -62,10 +62,7 @@ static struct timeline *timeline_for(struct tracer *tracer, const struct process
 
 static void note_change(struct site_trace *trace)
 {
-    if (trace->bytes > trace->crest_bytes) {
-        trace->crest_bytes = trace->bytes;
-        trace->crest_sample = trace->history.samples;
-    }
+    trace->crest_bytes = MAX(trace->crest_bytes, trace->bytes);
     if (trace->blocks > trace->sampled_blocks) {
         trace->rises_since_drop++;
     } else if (trace->blocks <= trace->sampled_blocks / 2 && trace->sampled_blocks) {
@@ -146,8 +143,7 @@ static void note_free(struct site_trace *trace, const struct timeline *timeline,
     }
     trace->frees++;
     trace->oldest_freed = MAX(trace->oldest_freed, age);
-    /* By time, garbage can be collected many times within what counts as a brief life. */
-    if (age <= 1)
+    if (age <= timeline->turn_age)
         return;
     trace->old_frees++;
     trace->last_old_free = timeline->samples;

@@ -10,7 +10,7 @@ struct site_trace {
     struct history history;
     uint64_t bytes, blocks; /* live now */
     uint64_t sampled_bytes, sampled_blocks;
-    uint64_t crest_bytes, crest_sample; /* the most in any sample, and the first to have it */
+    uint64_t crest_bytes; /* the most in any sample */
 
     uint64_t frees, oldest_freed;
     uint64_t old_blocks_left; /* at the end, or until the teardown */

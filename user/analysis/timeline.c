@@ -32,6 +32,13 @@ int activities_push(activity_list *activities, const struct record *record)
     return 0;
 }
 
+void activities_finish(activity_list *activities, uint64_t time)
+{
+    array_for_each (activity, activities)
+        if (!activity->ended)
+            activity->end = time;
+}
+
 /* Its work shows in the trace. Otherwise silence may only mean that a pool has stopped growing. */
 static bool shows_its_work(const struct activity *activity)
 {
@@ -75,6 +82,7 @@ static void start_by_time(struct timeline *timeline, const struct process *proce
     uint64_t samples = timeline_sample_at(timeline, end) + 1;
     uint64_t work_samples = timeline_sample_at(timeline, work_end) + 1;
     timeline->brief_age = samples / BRIEF_SHARE;
+    timeline->turn_age = samples / HISTORY_POINTS;
     timeline->startup_samples = samples / STARTUP_SHARE;
     timeline->closing_from = MIN(samples - samples / CLOSING_SHARE, work_samples);
     if (shows_its_work(activity) && work_samples < samples)
@@ -91,6 +99,7 @@ void timeline_start(struct timeline *timeline, const struct process *process,
         .saw_start = !process->attached_late,
         .activity = activity,
         .brief_age = 1,
+        .turn_age = 1,
         .closing_from = UINT64_MAX,
         .last_step = chosen_steps(&process->steps).last,
     };

@@ -31,6 +31,7 @@ struct timeline {
     uint64_t startup_samples;
     uint64_t closing_from; /* a fall from this sample on is the teardown */
     uint64_t brief_age;    /* in samples: a block that is older has outlived its step */
+    uint64_t turn_age; /* by time it is less, as garbage can be collected within a brief life */
 
     const struct activity *activity;
     uint64_t end_ns, frees;
@@ -38,6 +39,8 @@ struct timeline {
 };
 
 int activities_push(activity_list *activities, const struct record *record);
+/* `time` is that of the capture's last record. */
+void activities_finish(activity_list *activities, uint64_t time);
 
 void timeline_start(struct timeline *timeline, const struct process *process,
                     const struct activity *activity, const struct filter *filter, bool has_times);

@@ -51,7 +51,7 @@ static bool is_transient(const struct site_trace *trace, const struct timeline *
     if (!trace->frees || trace->oldest_freed > timeline->brief_age || trace->old_blocks_left)
         return false;
     for (size_t i = 0; timeline->by_time && i < length; i++)
-        empty += !history_at(&trace->history, i).low_blocks;
+        empty += history_at(&trace->history, i).low_blocks <= 1; /* the latest result may be held */
     return !timeline->by_time || empty >= length / 2;
 }
 
@@ -59,13 +59,13 @@ static bool is_released_late(const struct site_trace *trace)
 {
     bool again = trace->drops > 1 || (trace->drops && trace->rises_since_drop > 1);
 
-    return again && trace->longest_age > 1 && trace->dropped_blocks >= trace->old_frees * 3 / 4;
+    return again && trace->old_frees && trace->dropped_blocks >= trace->old_frees * 3 / 4;
 }
 
-static bool is_startup(const struct site_trace *trace, const struct timeline *timeline)
+static bool is_startup(const struct site_trace *trace, const struct timeline *timeline, const struct growth *growth)
 {
     return timeline->saw_start && trace->old_blocks_left && trace->crest_bytes &&
-           trace->crest_sample < timeline->startup_samples &&
+           growth->to + 1 < timeline->startup_samples + history_stride(&trace->history) &&
            (timeline->by_time ? trace->oldest_freed <= timeline->brief_age
                               : trace->last_old_free <= timeline->startup_samples);
 }
@@ -75,7 +75,7 @@ static struct ruling rule_on_short_run(const struct site_trace *trace,
 {
     if (is_transient(trace, timeline) && !growth->rises)
         return (struct ruling){VERDICT_TRANSIENT, "its blocks are soon freed"};
-    if (!timeline->by_time && is_startup(trace, timeline) && !growth->rises)
+    if (!timeline->by_time && is_startup(trace, timeline, growth) && !growth->rises)
         return (struct ruling){VERDICT_STARTUP, "it came at the start and stayed"};
     return (struct ruling){VERDICT_UNKNOWN,
                            timeline->by_time ? too_short_by_time : too_short_by_steps};
@@ -125,7 +125,7 @@ static struct ruling rule_on(const struct site *site, const struct judgement *ju
         return (struct ruling){VERDICT_UNKNOWN, lost_events};
     if (grew_until_idle(trace, timeline))
         return (struct ruling){VERDICT_UNKNOWN, "it grew until the job went idle", true};
-    if (is_startup(trace, timeline))
+    if (is_startup(trace, timeline, growth))
         return (struct ruling){VERDICT_STARTUP, "it came at the start and stayed"};
     if (!trace->history.stored.count && !trace->frees)
         return (struct ruling){VERDICT_UNKNOWN, "it came after the last step"};
