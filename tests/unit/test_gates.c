@@ -31,7 +31,8 @@ static void run_job(struct sample *sample, int steps, bool leaks)
 /* The results of leak, oom, loss and a limit on the peak, by their first letters. */
 static void assert_gates(struct sample *sample, struct peak_limit limit, const char *expected)
 {
-    struct summary_options options = {.diagnosis = {.fail_on = ALL_GATES, .peak_limits = {&limit, 1}}};
+    struct summary_options options = {
+        .diagnosis = {.fail_on = ALL_GATES, .peak_limits = {&limit, 1}}};
     const struct summary *summary = sample_summary_with(sample, options);
     char letters[8] = "";
 
@@ -111,14 +112,28 @@ static void assert_suppresses(struct sample *sample, const char *text, bool expe
 static void rules_name_lines_files_functions_and_libraries(void **state)
 {
     static const char *const matching[] = {
-        "train.py:88", "src/train.py:88", "./src/train.py:88", "/home/a b/src/train.py:88",
-        "train.py", "tr*.py", "*/src/*", "Trainer.step", "step", "Trainer.*", "cache.cpp:12",
-        "ops::Cache::grow", "grow", "ops::*", "ops::Cache<int>::grow(int)", "libops.so",
-        "train.py:88 in Trainer.step", "ops::Cache::grow cache.cpp:12",
+        "train.py:88",
+        "src/train.py:88",
+        "./src/train.py:88",
+        "/home/a b/src/train.py:88",
+        "train.py",
+        "tr*.py",
+        "*/src/*",
+        "Trainer.step",
+        "step",
+        "Trainer.*",
+        "cache.cpp:12",
+        "ops::Cache::grow",
+        "grow",
+        "ops::*",
+        "ops::Cache<int>::grow(int)",
+        "libops.so",
+        "train.py:88 in Trainer.step",
+        "ops::Cache::grow cache.cpp:12",
     };
     static const char *const differing[] = {
-        "train.py:8", "train.py:12", "rain.py:88", "other/train.py", "tep", "Train.py", "step:88",
-        "0123456789abcdef",
+        "train.py:8", "train.py:12", "rain.py:88", "other/train.py",
+        "tep",        "Train.py",    "step:88",    "0123456789abcdef",
     };
 
     run_job(*state, 10, true);
@@ -138,15 +153,17 @@ static void a_file_is_read_as_editors_save_it(void **state)
     uint64_t id = sample_summary(*state, NULL)->sites.items[0].id;
     snprintf(text, sizeof(text), "\xef\xbb\xbf%016" PRIX64 "\r\n", id);
     assert_suppresses(*state, text, true);
-    snprintf(text, sizeof(text), "# accepted\r\n\r\n \t\r\n\t0x%016" PRIx64 "  # why # so\r\n#", id);
+    snprintf(text, sizeof(text), "# accepted\r\n\r\n \t\r\n\t0x%016" PRIx64 "  # why # so\r\n#",
+             id);
     assert_suppresses(*state, text, true);
     assert_suppresses(*state, "\xef\xbb\xbf# accepted\rtrain.py:88 \r", true);
 }
 
 static void a_bad_file_is_refused_with_its_row(void **state)
 {
-    static const char *const bad_rules[] = {"train.py:", ":88", "train.py:0", "train.py:8x",
-                                            "leak:step", "0123456789abcde", "0123456789abcdef0"};
+    static const char *const bad_rules[] = {"train.py:",        ":88",       "train.py:0",
+                                            "train.py:8x",      "leak:step", "0123456789abcde",
+                                            "0123456789abcdef0"};
     suppression_list rules = {0};
     char text[64];
 

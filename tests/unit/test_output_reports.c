@@ -91,7 +91,7 @@ static void the_report_names_who_holds_the_memory(void **state)
     assert_contains(text, " 1-50 ");
     assert_lacks(text, "scratch");
     assert_lacks(text, "Not seen");
-    assert_lacks(text, "leak");
+    assert_contains(text, "Findings\n  1. LEAK: keep op.c:12 keeps 4.0 MiB each step\n");
     assert_lacks(text, "\033");
 
     text =
@@ -142,7 +142,8 @@ static void a_tensor_is_headed_by_its_operator(void **state)
 
     sample_process(sample, 41, -1, "python");
     sample_push(sample, (struct record){RECORD_ALLOC, .memory = call});
-    assert_contains(report(sample), "torch_cpu)\n     at::native::clone (libtorch_cpu.so)\n");
+    assert_contains(report(sample),
+                    "torch_cpu)  unknown\n     at::native::clone (libtorch_cpu.so)\n");
     assert_contains(report(sample), "(stack cut off)");
 }
 
@@ -163,9 +164,11 @@ static void a_large_job_still_fits_a_screen(void **state)
     sample_end(sample);
 
     const char *text = report(sample);
-    assert_fits(text, 48, 100);
+    assert_fits(text, 64, 100);
+    assert_contains(text, "16 processes do the same");
     assert_contains(text, "npu15");
     assert_lacks(text, "npu7");
+    assert_contains(text, "12 more: see --view ranks");
     assert_contains(text, "8 more with lower peaks");
     assert_contains(text, "11 smaller sites");
     assert_contains(text, "97 other steps");
@@ -212,12 +215,30 @@ static void an_empty_report_says_what_to_check(void **state)
         "matches the filters");
 }
 
+/* An object can have more members than are expected. */
+static bool covers(const cJSON *found, const cJSON *expected)
+{
+    const cJSON *part;
+    int index = 0;
+
+    if (!cJSON_IsObject(expected) && !cJSON_IsArray(expected))
+        return cJSON_Compare(found, expected, true);
+    if (cJSON_IsArray(expected) &&
+        (!cJSON_IsArray(found) || cJSON_GetArraySize(found) != cJSON_GetArraySize(expected)))
+        return false;
+    cJSON_ArrayForEach(part,
+                       expected) if (!covers(part->string ? cJSON_GetObjectItem(found, part->string)
+                                                          : cJSON_GetArrayItem(found, index++),
+                                             part)) return false;
+    return true;
+}
+
 static void assert_member(const cJSON *document, const char *key, const char *expected_text)
 {
     cJSON *expected = cJSON_Parse(expected_text);
 
     assert_non_null(expected);
-    if (!cJSON_Compare(cJSON_GetObjectItem(document, key), expected, true))
+    if (!covers(cJSON_GetObjectItem(document, key), expected))
         fail_msg("%s is not %s in:\n%s", key, expected_text, output);
     cJSON_Delete(expected);
 }
@@ -232,8 +253,8 @@ static void the_summary_follows_the_contract(void **state)
     cJSON *document = parsed_summary(*state);
     assert_member(document, "schema", "1");
     assert_member(document, "complete", "true");
-    assert_member(document, "findings", "null");
-    assert_member(document, "ooms", "null");
+    assert_member(document, "findings", "[]");
+    assert_member(document, "ooms", "[]");
     assert_member(document, "gates", "[]");
     assert_member(document, "api", "[]");
     /* clang-format off */
@@ -260,7 +281,8 @@ static void the_summary_follows_the_contract(void **state)
         strspn(cJSON_GetStringValue(cJSON_GetObjectItem(first, "id")), "0123456789abcdef"), 16);
     assert_member(first, "live_bytes", "8388608");
     assert_member(first, "owner", "\"APP\"");
-    assert_member(first, "verdict", "null");
+    assert_member(first, "verdict", "\"unknown\"");
+    assert_member(first, "reason", "\"too few steps\"");
     assert_member(cJSON_GetArrayItem(sites, 1), "bytes_at_peak", "1048576");
 
     const cJSON *frames = cJSON_GetObjectItem(first, "native");

@@ -91,7 +91,8 @@ static void a_thinned_history_has_the_extremes_of_its_samples(void **state)
                 high = MAX(high, levels[i]);
             }
             struct history_point found = history_at(&history, point);
-            assert_memory_equal(&found, &((struct history_point){low, high, 2 * low}), sizeof(found));
+            assert_memory_equal(&found, &((struct history_point){low, high, 2 * low}),
+                                sizeof(found));
         }
         history_free(&history);
     }
@@ -228,7 +229,9 @@ static void an_idle_end_does_not_pass_for_a_limit(void **state)
 
     for (uint32_t late = 0; late <= 1; late++) {
         sample->process = ++sample->process_count;
-        sample_push(sample, (struct record){RECORD_PROCESS, .new_process = {10 + late, .rank = -1, .attached_late = late}});
+        sample_push(sample,
+                    (struct record){RECORD_PROCESS,
+                                    .new_process = {10 + late, .rank = -1, .attached_late = late}});
         stacks[late] = stack_at(sample, 1 + late);
         serve(sample, sample->time + HOUR, HOUR / 100, stacks[late]);
         sample->time += 2 * HOUR;
@@ -296,7 +299,8 @@ static void grow_segments(struct sample *sample, uint32_t segments, uint32_t ten
         next_step(sample);
         uint64_t address = allocate(sample, 2 * MIB, segments);
         if (tensors)
-            sample_push(sample, (struct record){RECORD_ALLOC, .memory = {LAYER_PTA, 0, address, MIB, tensors}});
+            sample_push(sample, (struct record){RECORD_ALLOC,
+                                                .memory = {LAYER_PTA, 0, address, MIB, tensors}});
     }
 }
 
@@ -326,7 +330,8 @@ static void the_drivers_figures_say_when_the_device_fills(void **state)
         next_step(sample);
         allocate(sample, 10 * MIB, leaking);
         if (step == 10)
-            sample_push(sample, (struct record){RECORD_DEVICE_MEMORY, .device_memory = {0, 64 * GIB, 1100 * MIB}});
+            sample_push(sample, (struct record){RECORD_DEVICE_MEMORY,
+                                                .device_memory = {0, 64 * GIB, 1100 * MIB}});
     }
     assert_evidence(sample_summary(sample, NULL)->findings.items, "about 100 more steps (1 min ");
 }
@@ -359,7 +364,8 @@ static void a_scan_makes_a_finding_of_lost_blocks(void **state)
     sample_process(sample, 10, -1, "job");
     uint32_t stack = stack_at(sample, 7);
     for (uint64_t address = 1; address <= 3; address++)
-        sample_push(sample, (struct record){RECORD_ALLOC, .memory = {LAYER_HEAP, DEVICE_HOST, address * MIB, KIB, stack}});
+        sample_push(sample, (struct record){RECORD_ALLOC, .memory = {LAYER_HEAP, DEVICE_HOST,
+                                                                     address * MIB, KIB, stack}});
     sample_push(sample, (struct record){RECORD_SCAN});
     for (uint64_t address = 1; address <= 2; address++)
         sample_push(sample, (struct record){RECORD_UNREACHABLE, .unreachable = {address * MIB}});

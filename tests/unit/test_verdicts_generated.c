@@ -41,7 +41,8 @@ static void score_workload(struct score *score, uint64_t seed, struct workload_w
 
 static void print_table(const struct score *score)
 {
-    printf("| Cause | True verdict | Sites | Right | `leak` | `unknown` |\n|---|---|--:|--:|--:|--:|\n");
+    printf("| Cause | True verdict | Sites | Right | `leak` | `unknown` "
+           "|\n|---|---|--:|--:|--:|--:|\n");
     for (enum cause cause = 0; cause < CAUSE_COUNT; cause++) {
         const unsigned *counts = score->verdicts[cause];
         unsigned sites = 0;

@@ -264,7 +264,8 @@ static void cast(struct job *job, struct workload *workload, bool no_leaks)
 
     workload->site_count = job->actor_count = (size_t)between(job, 8, MAX_GENERATED_SITES);
     for (size_t i = 0; i < job->actor_count; i++) {
-        uint32_t frame = sample_frame(job->sample, module, 16 * i, "work", "job.c", (uint32_t)i + 1);
+        uint32_t frame =
+            sample_frame(job->sample, module, 16 * i, "work", "job.c", (uint32_t)i + 1);
         struct actor *actor = &job->actors[i];
 
         actor->cause = i ? draw_cause(job, no_leaks) : CAUSE_ACTIVATIONS;
@@ -309,7 +310,11 @@ static void take_turn(struct job *job, int turn, int age, bool tears_down)
 
 static void run(struct job *job, bool attached_late, bool loses_frees)
 {
-    enum { NEVER, AFTER_THE_LAST_TURN, IN_THE_LAST_TURN } teardown = between(job, 0, 2);
+    enum {
+        NEVER,
+        AFTER_THE_LAST_TURN,
+        IN_THE_LAST_TURN
+    } teardown = between(job, 0, 2);
     int first = attached_late ? 1 - UNSEEN_TURNS : 1;
 
     job->is_seen = !attached_late;
@@ -342,7 +347,9 @@ struct workload workload_generate(struct sample *sample, uint64_t seed,
     job.turn_ns = (uint64_t)scaled(&job, 5e6, 60e9);
     sample->process = ++sample->process_count;
     sample->tid = 100;
-    sample_push(sample, (struct record){RECORD_PROCESS, .new_process = {100, .rank = -1, .attached_late = workload.attached_late}});
+    sample_push(sample, (struct record){RECORD_PROCESS,
+                                        .new_process = {100, .rank = -1,
+                                                        .attached_late = workload.attached_late}});
     cast(&job, &workload, wishes.no_leaks);
     run(&job, workload.attached_late, wishes.loses_frees);
     sample_end(sample);

@@ -136,19 +136,23 @@ void timeline_end_step(struct timeline *timeline, const struct step *step, uint6
     reach_step(timeline, step->number);
     if (!timeline->samples)
         timeline->start_ns = time; /* the first step is often far slower than the rest */
+    timeline->previous_end_ns = timeline->end_ns;
     timeline->end_ns = time;
     timeline->samples++;
 }
 
 void timeline_finish(struct timeline *timeline, const struct process *process)
 {
-    uint64_t length = timeline->end_ns - timeline->start_ns;
+    const struct activity *activity = timeline->activity;
 
     if (timeline->by_time) {
         timeline->samples = timeline_sample_at(timeline, timeline->end_ns) + 1;
         return;
     }
-    timeline->tick_ns = timeline->samples > 1 ? length / (timeline->samples - 1) : 0;
+    /* The last step can stay open through the teardown, or long after the work. */
+    if (timeline->samples > 2)
+        timeline->tick_ns =
+            (timeline->previous_end_ns - timeline->start_ns) / (timeline->samples - 2);
     timeline->too_short = timeline->samples < MIN_JUDGED_STEPS;
     timeline->saw_start &= timeline->first_step <= 1;
     timeline->closing_from = MIN(timeline->closing_from, MAX(timeline->samples, 1) - 1);
@@ -156,9 +160,10 @@ void timeline_finish(struct timeline *timeline, const struct process *process)
         MIN(MAX(timeline->samples / STARTUP_SHARE, MIN_STARTUP_STEPS), MAX_STARTUP_STEPS);
     /* Where a pool hides the real steps, loading the weights can be the only loop in sight. */
     timeline->quiet_after_loop =
-        process->steps.plan->source == STEPS_INFERRED && !shows_its_work(timeline->activity) &&
+        process->steps.plan->source == STEPS_INFERRED && !shows_its_work(activity) &&
         timeline->last_step == process->steps.plan->count && timeline->samples &&
-        timeline->activity->end > timeline->end_ns + MAX(length, NS_PER_SECOND);
+        activity->end - timeline->previous_end_ns >
+            MAX(timeline->tick_ns * timeline->samples, NS_PER_SECOND);
 }
 
 uint64_t timeline_age(const struct timeline *timeline, const struct block *block, uint64_t now)

@@ -31,10 +31,10 @@ struct timeline {
     uint64_t startup_samples;
     uint64_t closing_from; /* a fall from this sample on is the teardown */
     uint64_t brief_age;    /* in samples: a block that is older has outlived its step */
-    uint64_t turn_age; /* by time it is less, as garbage can be collected within a brief life */
+    uint64_t turn_age;     /* by time it is less, as garbage can be collected within a brief life */
 
     const struct activity *activity;
-    uint64_t end_ns, frees;
+    uint64_t end_ns, previous_end_ns, frees;
     uint32_t last_step;
 };
 

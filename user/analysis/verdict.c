@@ -62,7 +62,8 @@ static bool is_released_late(const struct site_trace *trace)
     return again && trace->old_frees && trace->dropped_blocks >= trace->old_frees * 3 / 4;
 }
 
-static bool is_startup(const struct site_trace *trace, const struct timeline *timeline, const struct growth *growth)
+static bool is_startup(const struct site_trace *trace, const struct timeline *timeline,
+                       const struct growth *growth)
 {
     return timeline->saw_start && trace->old_blocks_left && trace->crest_bytes &&
            growth->to + 1 < timeline->startup_samples + history_stride(&trace->history) &&
@@ -128,9 +129,12 @@ static struct ruling rule_on(const struct site *site, const struct judgement *ju
     if (is_startup(trace, timeline, growth))
         return (struct ruling){VERDICT_STARTUP, "it came at the start and stayed"};
     if (!trace->history.stored.count && !trace->frees)
-        return (struct ruling){VERDICT_UNKNOWN, "it came after the last step"};
+        return (struct ruling){VERDICT_UNKNOWN, timeline->by_time ? "it came at the very end"
+                                                                  : "it came after the last step"};
     if (growth->trend == TREND_YOUNG && !trace->frees)
-        return (struct ruling){VERDICT_UNKNOWN, "too few steps since it last grew"};
+        return (struct ruling){VERDICT_UNKNOWN, timeline->by_time
+                                                    ? "too little time since it last grew"
+                                                    : "too few steps since it last grew"};
     return (struct ruling){VERDICT_BOUNDED, trace->frees ? "it holds level while blocks turn over"
                                                          : "it grew, and then stayed level"};
 }

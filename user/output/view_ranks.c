@@ -7,7 +7,7 @@
 
 #include <math.h>
 
-#define OVERVIEW_RANKS 8
+#define OVERVIEW_RANKS 8 /* if there are more, half as many are shown */
 #define VIEW_RANKS 64
 #define ROW "  %-6s %-8s %-7s %10s %10s %11s %14s%s"
 
@@ -125,9 +125,10 @@ static int interest(const struct rank *rank)
 }
 
 static void write_brief_table(struct screen *screen, const rank_list *ranks,
-                              const struct book *like)
+                              const struct rank *chosen)
 {
-    size_t count = 0;
+    const struct book *like = chosen->book;
+    size_t count = 0, shown = chosen->peers > OVERVIEW_RANKS ? OVERVIEW_RANKS / 2 : OVERVIEW_RANKS;
     char title[64];
 
     snprintf(title, sizeof(title), "Ranks (%s)", layer_name(like->layer));
@@ -138,11 +139,11 @@ static void write_brief_table(struct screen *screen, const rank_list *ranks,
         array_for_each (rank, ranks)
             if (rank->book->layer == like->layer &&
                 (rank->book->device == DEVICE_HOST) == (like->device == DEVICE_HOST) &&
-                rank_is_odd(rank) == odd && count++ < OVERVIEW_RANKS)
+                rank_is_odd(rank) == odd && count++ < shown)
                 write_brief_row(screen, rank);
-    if (count > OVERVIEW_RANKS)
+    if (count > shown)
         screen_line(screen, STYLE_DIM, "  ... and %s more: see --view ranks",
-                    label_count(count - OVERVIEW_RANKS).text);
+                    label_count(count - shown).text);
 }
 
 void view_ranks(struct screen *screen, const struct summary *summary)
@@ -155,6 +156,6 @@ void view_ranks(struct screen *screen, const struct summary *summary)
         if (rank->peers > 1 && (!chosen || interest(rank) > interest(chosen)))
             chosen = rank;
     if (chosen)
-        write_brief_table(screen, &ranks, chosen->book);
+        write_brief_table(screen, &ranks, chosen);
     array_free(&ranks);
 }

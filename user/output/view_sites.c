@@ -43,6 +43,19 @@ static void write_figures(struct screen *screen, const struct summary *summary, 
                 verdict_name(summary_listed(summary, group->largest)->judgement.verdict));
 }
 
+/* The findings above have shown its stack. */
+static bool has_finding(const struct summary *summary, const struct site *site, size_t shown)
+{
+    for (size_t i = 0; i < MIN(shown, summary->findings.count); i++) {
+        const struct finding *finding = &summary->findings.items[i];
+
+        if (!finding->suppressed && finding->sites.count &&
+            finding->sites.items[0]->stack == site->stack)
+            return true;
+    }
+    return false;
+}
+
 static void write_groups(struct screen *screen, const struct summary *summary,
                          const struct site_groups *groups, unsigned top_sites, bool full_stacks)
 {
@@ -58,8 +71,13 @@ static void write_groups(struct screen *screen, const struct summary *summary,
                    any_held ? "Sites that hold the most memory"
                             : "Nothing recorded is still live. Sites that held most at the peak");
     for (size_t i = 0; i < MIN(holders, top_sites); i++) {
+        const struct site *site = groups->list.items[i].largest;
+
         write_figures(screen, summary, i + 1, &groups->list.items[i]);
-        write_site_stack(screen, summary, groups->list.items[i].largest, full_stacks);
+        if (has_finding(summary, site, top_sites))
+            screen_line(screen, STYLE_CODE, "     %s", headline_of(screen, summary, site).text);
+        else
+            write_site_stack(screen, summary, site, full_stacks);
     }
     if (holders > top_sites)
         screen_line(screen, STYLE_DIM, "  ... and %s smaller site%s: --json lists them all",
