@@ -138,7 +138,9 @@ static int write_accesses(struct launches *launches, const struct call *call, co
     const uint64_t *words = call_peek(call, PEEK_ARGUMENTS, &size);
     uint32_t by;
 
-    if (!words && !launches->warned) {
+    if (!words && launches->warned)
+        return 0;
+    if (!words) {
         launches->warned = true;
         return journal_write_notice(journal, false,
                                     "some launches of process %d have no accesses: their arguments "
