@@ -38,11 +38,17 @@ struct Context {
 };
 
 /* `work` launches kernels, or runs a graph's runners. What it throws passes through. */
-struct Runner {
+class Runner
+{
+  public:
+    explicit Runner(std::function<int()> what) : work(std::move(what))
+    {
+    }
+    int Execute(RunnerVariantPack &pack);
+
+  private:
     std::function<int()> work;
     int executed = 0;
-
-    int Execute(RunnerVariantPack &pack);
 };
 
 class OperationBase

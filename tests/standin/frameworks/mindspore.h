@@ -33,12 +33,16 @@ class AbstractDynamicMemPool
     /* As the subclass for memory profiling does, without the function above. */
     DeviceMemPtr AllocMemBuf(size_t size);
 
-    std::map<char *, size_t> blocks; /* in use, with their sizes */
+    const std::map<char *, size_t> &used_blocks() const
+    {
+        return blocks;
+    }
 
   private:
     void cut(char *address);
 
     char *segment = nullptr;
+    std::map<char *, size_t> blocks; /* in use, with their sizes */
 };
 
 } // namespace mindspore::device

@@ -4,9 +4,10 @@
 
 #include <stdatomic.h>
 
+// NOLINTBEGIN(misc-unused-parameters): the prototypes are what is imitated
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 
-#define ENTERED __attribute__((noinline, noclone))
+#define ENTERED __attribute__((noinline))
 
 static atomic_long tasks;
 static __thread volatile int last_error;
@@ -205,3 +206,4 @@ int rtsModelExecuteAsync(void *graph, void *stream)
     return LAUNCH(graph, 1);
 }
 #endif
+// NOLINTEND(misc-unused-parameters)

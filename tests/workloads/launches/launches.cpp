@@ -11,11 +11,11 @@
 #include <vector>
 
 #define IMAGE(name)                                                                                \
-    asm(".pushsection .rodata\n" #name ": .incbin \"" #name ".o\"\n" #name "_end:\n.popsection");  \
-    extern "C" __attribute__((visibility("hidden"))) const char name[], name##_end[]
+    ".pushsection .rodata\n" name ": .incbin \"" name ".o\"\n" name "_end: .popsection\n"
 
-IMAGE(first_image);
-IMAGE(second_image);
+asm(IMAGE("first_image") IMAGE("second_image"));
+extern "C" __attribute__((visibility("hidden"))) const char first_image[], first_image_end[],
+    second_image[], second_image_end[];
 
 using at_npu::native::OpCommand;
 
@@ -120,7 +120,7 @@ static void launch_by_name(rtArgsEx_t *args)
 }
 
 /* Both are jumps, so the two entry points get one return address. */
-__attribute__((noinline, noclone)) static int dispatch(bool is_graph, void *stream)
+__attribute__((noinline)) static int dispatch(bool is_graph, void *stream)
 {
     return is_graph ? rtModelExecute(&graph, stream, 0) : rtFftsPlusTaskLaunch(&descriptor, stream);
 }

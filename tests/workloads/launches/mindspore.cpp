@@ -87,7 +87,7 @@ static void bypass()
 
 static void list_blocks()
 {
-    for (const auto &[address, size] : pool.blocks)
+    for (const auto &[address, size] : pool.used_blocks())
         note("'block': %lu, 'size': %zu", number(address), size);
 }
 
