@@ -47,7 +47,7 @@ struct library {
 #define PROBE_FREE_STACKS (PROBE_STACKS | PROBE_FREES)
 
 struct call_shape {
-    uint16_t argument_count;
+    uint32_t argument_count;
     uint32_t actions; /* enum probe_action */
     bool returns_object;
     bool throws; /* although the rest of its library is plain C */
