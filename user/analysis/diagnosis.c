@@ -1,6 +1,7 @@
 #include "analysis/diagnosis.h"
 
 #include "analysis/fragmentation.h"
+#include "analysis/handles.h"
 #include "analysis/host_findings.h"
 #include "analysis/oom_findings.h"
 #include "analysis/ranks.h"
@@ -14,8 +15,8 @@ const struct watcher *const watchers[] = {
 
 /* Each runs once every site has its verdict. */
 static int (*const finders[])(struct summary *summary, finding_list *findings) = {
-    leak_findings, unreachable_findings, rank_findings, late_release_findings, host_findings,
-    find_ooms,     find_fragmentation,   NULL,
+    handle_findings, leak_findings, unreachable_findings, rank_findings, late_release_findings,
+    host_findings,   find_ooms,     find_fragmentation,   NULL,
 };
 
 static int compare_findings(const void *left, const void *right)
