@@ -172,7 +172,6 @@ void options_free(struct options *options)
 {
     array_free(&options->pids);
     array_free(&options->inputs);
-    array_free(&options->record.probes);
     filter_free(&options->filter);
     view_options_free(&options->showing);
     diagnosis_options_free(&options->diagnosis);

@@ -2,6 +2,10 @@
 #include "base/error.h"
 #include "base/units.h"
 #include "cli/option_table.h"
+#include "probe/custom_probe.h"
+#include "probe/pool_search.h"
+
+#include <ctype.h>
 
 #define MAX_BUFFER_SIZE (UINT64_C(1) << 30)
 #define MIN_BUFFER_SIZE (UINT64_C(64) << 10)
@@ -35,7 +39,20 @@ static int read_buffer(struct options *options, const char *text)
 
 static int read_probe(struct options *options, const char *text)
 {
-    return array_push(&options->record.probes, text);
+    (void)options;
+    return custom_probe_add(text);
+}
+
+/* Hexadecimal, with or without 0x, as nm prints it. */
+static int read_pool_offset(struct options *options, const char *text)
+{
+    char *end;
+
+    (void)options;
+    pool_report_offset = strtoull(text, &end, 16);
+    if (!isxdigit((unsigned char)*text) || *end || !pool_report_offset)
+        return fail("the hexadecimal address that nm prints for reportMemoryDataToNpuProfiler");
+    return 0;
 }
 
 static int read_min_size(struct options *options, const char *text)
@@ -66,8 +83,10 @@ const struct option_row record_options[] = {
      "also sample what each Python thread runs, every 5 ms", SWITCH(python_trace)},
     {"accesses", 0, COMMAND_RECORD, NULL, "infer which blocks each launch uses from its arguments",
      SWITCH(record.accesses)},
-    {"probe", 0, COMMAND_RECORD, "SPEC", "also trace an allocator of your own; see the manual",
-     read_probe},
+    {"probe", 0, COMMAND_RECORD | COMMAND_DOCTOR, "SPEC",
+     "an allocator of your own, as LIBRARY:ALLOC:FREE", read_probe},
+    {"torch-npu-offset", 0, COMMAND_RECORD | COMMAND_DOCTOR, "HEX",
+     "where torch_npu's report function is, if it is not found", read_pool_offset},
     {"host-heap", 0, COMMAND_RECORD, NULL, "also trace malloc, new and mmap, in any process",
      SWITCH(record.host_heap)},
     {"min-size", 0, COMMAND_RECORD, "SIZE", "trace the host heap, but no block smaller than this",

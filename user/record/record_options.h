@@ -1,11 +1,9 @@
 /* What is recorded beyond the default. */
 #pragma once
 
-#include "base/array.h"
 #include "base/util.h"
 
 struct record_options {
-    ARRAY(const char *) probes; /* the texts of --probe */
     bool accesses;
     bool host_heap, reachability;
     uint64_t min_size;         /* of a heap block that is recorded */

@@ -242,7 +242,7 @@ int session_finish(struct session *session)
     attacher_stop(session->attacher);
     session->attaching = false;
     if (session_record_batch(session) || session_settle_calls(session, end, true) ||
-        host_watch_finish(&session->host_watch, end) ||
+        host_watch_finish(&session->host_watch, end) || coverage_finish(&session->coverage) ||
         namer_finish(&session->stack_table.namer, &session->journal))
         return -1;
     return journal_write(&session->journal, NULL, end, &(struct record){RECORD_END});

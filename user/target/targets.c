@@ -46,7 +46,7 @@ int targets_adopt(struct tracker *tracker, const pid_list *roots)
 int targets_check_libraries(const struct tracker *tracker, const pid_list *roots)
 {
     array_for_each (module, &tracker->modules)
-        if (library_is_traced((*module)->library))
+        if (module_is_traced(*module))
             return 0;
 
     pid_t pid = roots->items[0];
