@@ -1,0 +1,135 @@
+/* Threads that would notice being paused. */
+#include "heap_job.h"
+
+#include <poll.h>
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdint.h>
+#include <sys/epoll.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define HOUR_MS 3600000
+#define WAITER_BLOCK 3333
+
+enum { IN_EPOLL, IN_SIGTIMEDWAIT, IN_SLEEP, IN_POLL, IN_READ, WAITERS };
+
+static pthread_barrier_t started;
+static atomic_long woken, signals;
+static int never_written[2];
+
+static void wait_in(intptr_t way)
+{
+    struct epoll_event event;
+    sigset_t unsent;
+    char byte;
+
+    sigemptyset(&unsent);
+    sigaddset(&unsent, SIGRTMAX);
+    if (way == IN_EPOLL)
+        epoll_wait(epoll_create1(0), &event, 1, HOUR_MS);
+    else if (way == IN_SIGTIMEDWAIT)
+        sigtimedwait(&unsent, NULL, &(struct timespec){HOUR_MS / 1000, 0});
+    else if (way == IN_SLEEP)
+        nanosleep(&(struct timespec){HOUR_MS / 1000, 0}, NULL);
+    else if (way == IN_POLL)
+        poll(NULL, 0, HOUR_MS);
+    else
+        REQUIRE(read(never_written[0], &byte, 1) < 0);
+}
+
+/* Each has a block that only its stack or a register points to. */
+static void *waiter(void *way)
+{
+    void *block = malloc(WAITER_BLOCK);
+
+    pthread_barrier_wait(&started);
+    wait_in((intptr_t)way);
+    woken++;
+    return block;
+}
+
+static void count_signal(int number)
+{
+    (void)number;
+    signals++;
+}
+
+/* From now on, the main thread counts SIGRTMIN, which is queued and so never merged. */
+long start_waiters(long unused)
+{
+    struct sigaction action = {.sa_handler = count_signal, .sa_flags = SA_RESTART};
+    sigset_t counted;
+    pthread_t thread;
+
+    sigemptyset(&counted);
+    sigaddset(&counted, SIGRTMIN);
+    pthread_sigmask(SIG_BLOCK, &counted, NULL);
+    REQUIRE(!pipe(never_written) && !sigaction(SIGRTMIN, &action, NULL));
+    pthread_barrier_init(&started, NULL, WAITERS + 1);
+    for (intptr_t way = 0; way < WAITERS; way++)
+        REQUIRE(!pthread_create(&thread, NULL, waiter, (void *)way));
+    pthread_barrier_wait(&started);
+    pthread_sigmask(SIG_UNBLOCK, &counted, NULL);
+    return unused;
+}
+
+long count_disturbances(long unused)
+{
+    return unused + woken;
+}
+
+long count_signals(long unused)
+{
+    return unused + signals;
+}
+
+static int wait_for_parents_exit(void *ends)
+{
+    char byte;
+
+    close(((int *)ends)[1]);
+    return (int)read(((int *)ends)[0], &byte, 1);
+}
+
+/* The parent of a vfork waits as it would in a driver: only SIGKILL ends that. */
+static void *be_stuck(void *unused)
+{
+    static char stack[65536] __attribute__((aligned(16)));
+    static int ends[2];
+
+    REQUIRE(!pipe(ends));
+    clone(wait_for_parents_exit, stack + sizeof(stack), CLONE_VFORK | SIGCHLD, ends);
+    return unused;
+}
+
+long get_stuck(long unused)
+{
+    pthread_t thread;
+
+    return unused + pthread_create(&thread, NULL, be_stuck, NULL);
+}
+
+static void *leave(void *status)
+{
+    exit((int)(intptr_t)status);
+}
+
+long leave_from_thread(long status)
+{
+    pthread_t thread;
+
+    REQUIRE(!pthread_create(&thread, NULL, leave, (void *)status));
+    return pthread_join(thread, NULL);
+}
+
+long end_main_thread(long unused)
+{
+    pthread_t thread;
+
+    REQUIRE(!pthread_create(&thread, NULL, serve, NULL));
+    pthread_exit(NULL);
+    return unused;
+}
