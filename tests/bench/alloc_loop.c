@@ -7,6 +7,7 @@
 
 #define DEPTH 30
 #define BLOCK_BYTES 4096
+#define HEAP_BLOCK_BYTES 64
 #define LOCALS_BYTES 96 /* so that the stack is as large as one of ordinary functions */
 
 static long long now(void)
@@ -17,15 +18,29 @@ static long long now(void)
     return time.tv_sec * 1000000000LL + time.tv_nsec;
 }
 
+#ifdef ON_HEAP
+static void allocate_and_free(void)
+{
+    void *volatile block = malloc(HEAP_BLOCK_BYTES);
+
+    free(block);
+}
+#else
+static void allocate_and_free(void)
+{
+    void *block;
+
+    if (halMemAlloc(&block, BLOCK_BYTES, HAL_DEVICE_FLAG(0, MODULE_APP)) || halMemFree(block))
+        abort();
+}
+#endif
+
 static long long time_pairs(long pairs)
 {
     long long start = now();
 
-    for (long i = 0; i < pairs; i++) {
-        void *block;
-        if (halMemAlloc(&block, BLOCK_BYTES, HAL_DEVICE_FLAG(0, MODULE_APP)) || halMemFree(block))
-            abort();
-    }
+    for (long i = 0; i < pairs; i++)
+        allocate_and_free();
     return now() - start;
 }
 

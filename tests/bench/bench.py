@@ -1,4 +1,4 @@
-"""Measure what tracing adds to one halMemAlloc and halMemFree, 30 frames deep.
+"""Measure what tracing adds to one allocation and its free, in the HAL and on the heap.
 
 Single timings are noisy, so the variants take turns in many short rounds. The ratio compares
 added costs within each round: (variant - untraced) / (floor - untraced).
@@ -14,7 +14,7 @@ import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
-from variants import DEPTH, Bpftrace, Floor, Msleaks, Untraced
+from variants import DEPTH, Bpftrace, Floor, Heaptrack, HostHeap, MinimumSize, Msleaks, Untraced
 
 HALS = {"plain": "Plain HAL", "protected": "Branch-protected HAL"}
 TARGET_RATIO = 2
@@ -27,6 +27,7 @@ def parse_arguments():
     parser.add_argument("build", type=Path, help="the build folder")
     parser.add_argument("--rounds", type=int, default=100, help="default: %(default)s")
     parser.add_argument("--pairs", type=int, default=2000, help="in a round; default: %(default)s")
+    parser.add_argument("--only", choices=("hal", "heap"), help="default: both")
     return parser.parse_args()
 
 
@@ -49,7 +50,8 @@ def shares_kept(variant):
     kept = variant.kept()
     if kept is None:
         return "", ""
-    return f"{kept.events / (2 * variant.pairs):.1%}", f"{kept.whole_stacks / variant.pairs:.1%}"
+    stacks = "" if kept.whole_stacks is None else f"{kept.whole_stacks / variant.pairs:.1%}"
+    return f"{kept.events / (2 * variant.pairs):.1%}", stacks
 
 
 def print_table(costs):
@@ -77,21 +79,15 @@ def measure(kinds, hal, scratch, arguments):
         return take_turns(variants, arguments.rounds, arguments.pairs)
 
 
-def main():
-    arguments = parse_arguments()
-    if os.geteuid() != 0:
-        raise SystemExit("The benchmark loads BPF programs: run it as root.")
-    # The scratch folder is root's, so the tracer must not give its files to sudo's caller.
-    os.environ.pop("SUDO_UID", None)
-    kinds = [Untraced, Floor, Msleaks]
-    if shutil.which("bpftrace"):
-        kinds.append(Bpftrace)
-    else:
-        print("bpftrace is not installed, so it is left out.")
+def if_installed(kind):
+    if shutil.which(kind.name):
+        return [kind]
+    print(f"{kind.name} is not installed, so it is left out.")
+    return []
 
-    print(f"Linux {platform.release()} on {platform.machine()}, {os.cpu_count()} CPUs")
-    print(f"One allocation and free, {DEPTH} frames deep: median (quartiles)", end=" ")
-    print(f"of {arguments.rounds} rounds of {arguments.pairs}", flush=True)
+
+def compare_on_hals(arguments):
+    kinds = [Untraced, Floor, Msleaks, *if_installed(Bpftrace)]
     for name, title in HALS.items():
         hal = arguments.build / "standin/hal" / name / "libascend_hal.so"
         with tempfile.TemporaryDirectory(prefix="msleaks-bench-") as scratch:
@@ -99,6 +95,32 @@ def main():
             print(f"\n{title}")
             verdict = "met" if print_table(costs) <= TARGET_RATIO else "MISSED"
         print(f"  Target of at most {TARGET_RATIO} times the floor: {verdict}", flush=True)
+
+
+def compare_on_heap(arguments):
+    kinds = [Untraced, HostHeap, MinimumSize, *if_installed(Heaptrack)]
+    with tempfile.TemporaryDirectory(prefix="msleaks-bench-") as scratch:
+        costs = measure(kinds, None, scratch, arguments)
+        print("\nmalloc and free of 64 bytes")
+        print(ROW.format("", "us per pair", "", "events", "whole stacks"))
+        for variant, values in costs.items():
+            print(ROW.format(variant.name, spread(values), "", *shares_kept(variant)).rstrip())
+
+
+def main():
+    arguments = parse_arguments()
+    if os.geteuid() != 0:
+        raise SystemExit("The benchmark loads BPF programs: run it as root.")
+    # The scratch folder is root's, so the tracer must not give its files to sudo's caller.
+    os.environ.pop("SUDO_UID", None)
+
+    print(f"Linux {platform.release()} on {platform.machine()}, {os.cpu_count()} CPUs")
+    print(f"One allocation and free, {DEPTH} frames deep: median (quartiles)", end=" ")
+    print(f"of {arguments.rounds} rounds of {arguments.pairs}", flush=True)
+    if arguments.only != "heap":
+        compare_on_hals(arguments)
+    if arguments.only != "hal":
+        compare_on_heap(arguments)
 
 
 if __name__ == "__main__":

@@ -1,12 +1,14 @@
-"""The ways of tracing that are compared. Each has its own HAL file and its own process."""
+"""The ways of tracing that are compared. Each has its own process, and any HAL is its own."""
 
 import json
+import os
+import re
 import shutil
 import signal
 import subprocess
 import time
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Optional
 
 DEPTH = 30
 TIMEOUT = 120
@@ -16,7 +18,7 @@ IDLE_SECONDS = 0.11
 
 class Kept(NamedTuple):
     events: int
-    whole_stacks: int
+    whole_stacks: Optional[int]
 
 
 class Untraced:
@@ -25,17 +27,20 @@ class Untraced:
 
     def __init__(self, build, hal, folder):
         self.build, self.folder = build, folder
-        self.hal = Path(shutil.copy(hal, folder))
+        self.hal = hal and Path(shutil.copy(hal, folder))
         self.log = folder / "tracer.log"
         self.pairs = 0
         self.tracer = None
         self.loop = subprocess.Popen(
-            [build / "bench/alloc_loop"],
-            env={"LD_LIBRARY_PATH": str(folder)},
+            [*self.prefix(), build / "bench" / ("alloc_loop" if hal else "heap_loop")],
+            env={"LD_LIBRARY_PATH": str(folder), "PATH": os.defpath},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             bufsize=0,
         )
+
+    def prefix(self):
+        return []
 
     def command(self):
         return None
@@ -62,13 +67,17 @@ class Untraced:
         """Return the nanoseconds that the process took."""
         self.loop.stdin.write(b"%d\n" % pairs)
         self.pairs += pairs
-        return int(self.loop.stdout.readline())
+        return next(int(line) for line in self.loop.stdout if line.strip().isdigit())
+
+    def reader_pids(self):
+        return [self.tracer.pid]
 
     def wait_until_idle(self):
         """A reader that is still catching up would slow down whichever variant comes next."""
 
         def seconds_worked():
-            threads = Path(f"/proc/{self.tracer.pid}/task").glob("*/schedstat")
+            tasks = (Path(f"/proc/{pid}/task") for pid in self.reader_pids())
+            threads = (thread for task in tasks for thread in task.glob("*/schedstat"))
             return sum(int(thread.read_text().split()[0]) for thread in threads) / 1e9
 
         while self.has_reader:
@@ -96,10 +105,11 @@ class Floor(Untraced):
 class Msleaks(Untraced):
     name = "msleaks-bpf"
     has_reader = True
+    flags = ()
 
     def command(self):
         options = ["-p", str(self.loop.pid), "--format", "none", "-o", self.folder / "results"]
-        return [self.build / "msleaks-bpf", *options]
+        return [self.build / "msleaks-bpf", *options, *self.flags]
 
     def kept(self):
         summary = json.loads((self.folder / "results/latest/summary.json").read_text())
@@ -127,3 +137,37 @@ class Bpftrace(Untraced):
                 frames = frames + 1 if line.startswith((" ", "\t")) else 0
                 whole_stacks += frames == DEPTH
         return Kept(events, whole_stacks)
+
+
+class HostHeap(Msleaks):
+    name = "--host-heap"
+    flags = ("--host-heap",)
+
+
+class MinimumSize(Msleaks):
+    """The loop's blocks are below the minimum, so this is the cost of the traps alone."""
+
+    name = "--min-size 4K"
+    flags = ("--min-size", "4K")
+
+
+class Heaptrack(Untraced):
+    name = "heaptrack"
+    has_reader = True
+
+    def prefix(self):
+        quietly = ("sh", "-c", 'exec "$@" 2>/dev/null', "sh")
+        return [*quietly, shutil.which("heaptrack"), "-o", self.folder / "heaptrack"]
+
+    def reader_pids(self):
+        return Path(f"/proc/{self.loop.pid}/task/{self.loop.pid}/children").read_text().split()
+
+    def kept(self):
+        """A temporary block is one that was freed next. It does not say if a stack is whole."""
+        (data,) = self.folder.glob("heaptrack.*")
+        report = subprocess.run(["heaptrack_print", data], capture_output=True, text=True).stdout
+        calls, temporary = (
+            int(re.search(rf"^{label}: (\d+)", report, re.MULTILINE).group(1))
+            for label in ("calls to allocation functions", "temporary memory allocations")
+        )
+        return Kept(calls + temporary, None)

@@ -294,6 +294,9 @@ static bool handle_next_change(void)
     int event = info.si_status >> 8, signal = info.si_status & 0xff;
     struct ward *ward = ward_of(tid);
 
+    /* An exec can change a thread's id, and the kernel then obeys only once that has been taken. */
+    if (info.si_code == CLD_TRAPPED && event == PTRACE_EVENT_EXEC)
+        waitid(P_PID, (id_t)tid, &(siginfo_t){0}, WSTOPPED | WNOHANG | __WALL);
     if (info.si_code != CLD_TRAPPED) {
         waitid(P_PID, (id_t)tid, &info, WEXITED | WNOHANG | __WALL);
         if (ward)
