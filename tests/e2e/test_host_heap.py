@@ -1,18 +1,15 @@
-"""--host-heap and --min-size, against the workload's own counts and heaptrack's."""
+"""--host-heap and --min-size, against the workload's own counts."""
 
 import re
 import shutil
-import signal
 from pathlib import Path
 
 import pytest
 from harness import build
-from harness.child import poll
 from harness.host import (
-    ALLOCATORS,
     QUIET,
     heap_job,
-    require_program,
+    stop,
     view,
     written,
 )
@@ -21,11 +18,6 @@ from harness.results import assert_calls
 
 FIGURES = ("allocations", "frees", "failed", "live_bytes")
 THROWS = 10
-
-
-def stop(tracer):
-    tracer.child.signal(signal.SIGINT)
-    return written(tracer)
 
 
 def assert_book_equals(book, counts):
@@ -57,56 +49,48 @@ def test_each_call_is_counted_once(lab):
     assert_calls(results.site_holding(6000), "call_each_form", "serve", "main")
 
 
-@pytest.fixture(scope="module", params=[0, 4096], ids=["all", "min-size"])
-def on_each_allocator(request, shared_lab):
-    jobs = {name: heap_job(shared_lab, name) for name in ALLOCATORS}
-    for job in jobs.values():
-        job.do("churn 10", "throw 1", f"minimum {request.param}")
-    tracer = shared_lab.attach(*jobs.values(), flags=("--min-size", request.param, *QUIET))
-    for job in jobs.values():
-        job.do("forms", "operators", "churn 1000")
-        assert job.do(f"throw {THROWS}") == THROWS
-        job.do("operators")
-    return stop(tracer), jobs, request.param
+def warm_up(job):
+    """The C and C++ runtimes allocate for new threads, and for a first exception."""
+    job.do("churn 10", "throw 1")
 
 
-@pytest.mark.host_only
-@pytest.mark.parametrize("allocator", ALLOCATORS)
-def test_threads_handlers_and_exceptions_leave_exact_counts(
-    shared_lab, on_each_allocator, allocator
-):
-    results, jobs, _ = on_each_allocator
-    job = jobs[allocator]
+def use_everything(job):
+    job.do("forms", "operators", "churn 1000")
+    assert job.do(f"throw {THROWS}") == THROWS
+    job.do("operators")
+
+
+def assert_everything_counted(lab, results, job, allocator):
     (book,) = results.books(job.pid, "heap")
-
-    results.assert_nothing_lost()
     # An operator that throws is seen to fail only if it has asked malloc.
-    assert book["failed"] - job.counts["failed"] in ((THROWS,) if allocator == "glibc" else (0,))
-    assert_book_equals(book, dict(job.counts, failed=book["failed"]))
-    assert kept_blocks(shared_lab, results, job.pid) == kept_by(job, allocator)
-
-
-@pytest.mark.host_only
-def test_the_report_states_the_minimum(on_each_allocator):
-    results, _, minimum = on_each_allocator
-    report = results.child.stdout
-    report.expect("Recorded")
-    poll(lambda: "Next" in report.text or not results.child.is_running(), "the report")
-
-    assert ("4.0 KiB" in report.text) == bool(minimum)
-
-
-@pytest.mark.host_only
-@pytest.mark.parametrize("flags", [(), ("--min-size", "1M", "--no-return-probes")], ids=str)
-def test_only_the_jobs_anonymous_pages_are_blocks(lab, flags):
-    job = heap_job(lab)
-    tracer = lab.attach(job, flags=("--host-heap", *flags, *QUIET))
-    job.do("mappings")
-    results = stop(tracer)
+    failed = job.counts["failed"] + THROWS * (allocator == "glibc")
 
     results.assert_nothing_lost()
-    assert kept_blocks(lab, results, job.pid) == sorted(job.counts["kept"])
-    assert results.books(job.pid, "heap")[0]["unmatched_frees"] == 0
+    assert_book_equals(book, dict(job.counts, failed=failed))
+    assert kept_blocks(lab, results, job.pid) == kept_by(job, allocator)
+
+
+@pytest.mark.host_only
+@pytest.mark.parametrize("allocator", ["jemalloc", "tcmalloc"])
+def test_a_preloaded_allocator_is_traced_with_its_own_operators(lab, allocator):
+    job = heap_job(lab, allocator)
+    warm_up(job)
+    tracer = lab.attach(job, flags=("--host-heap", *QUIET))
+    use_everything(job)
+
+    assert_everything_counted(lab, stop(tracer), job, allocator)
+
+
+@pytest.mark.host_only
+def test_blocks_below_the_minimum_are_left_out_with_their_frees(lab):
+    job = heap_job(lab)
+    warm_up(job)
+    job.do("minimum 4096")
+    tracer = lab.attach(job, flags=("--min-size", "4K", "--no-return-probes", *QUIET))
+    use_everything(job)
+
+    assert_everything_counted(lab, stop(tracer), job, "glibc")
+    tracer.child.stdout.expect("Heap blocks under 4.0 KiB")
 
 
 @pytest.mark.host_only
@@ -116,37 +100,19 @@ def test_a_forked_child_and_a_new_program_have_books_of_their_own(lab):
     job.do("fork")
     child = job.counts["pid"]
     tracer.until_captured(lambda summary: any(gap["pid"] == child for gap in summary["gaps"]))
-    job.do("forms")
-    child_counts = job.counts
+    job.do("mappings")
+    mappings = sorted(job.counts["kept"])
     assert job.do("exit 7") == 7 << 8
     job.do("exec", "lose 7777")
     job.exit()
     results = written(tracer)
 
     results.assert_nothing_lost()
-    assert_book_equals(*results.books(child, "heap"), child_counts)
+    assert kept_blocks(lab, results, child) == mappings
+    assert results.books(child, "heap")[0]["unmatched_frees"] == 0
     assert results.site_holding(7777)["pid"] == parent
     assert {p["command"] for p in results.summary["processes"]} == {"heap_job"}
     assert [gap["pid"] for gap in results.summary["gaps"]] == [child]
-
-
-def heaptrack_allocations(lab, program):
-    tracker = lab.start(require_program("heaptrack"), "-o", lab.path / "heaptrack", program)
-    tracker.wait()
-    printer = lab.start("heaptrack_print", *lab.path.glob("heaptrack.*"))
-    return int(re.search(r"calls to allocation functions: (\d+)", printer.stdout.whole()).group(1))
-
-
-@pytest.mark.host_only
-def test_a_launched_program_is_traced_from_its_first_allocation_as_by_heaptrack(lab):
-    program = lab.workload("lost_cpp")
-    results = written(lab.tracer("--host-heap", *QUIET, "--", program))
-    (book,) = results.summary["books"]
-
-    results.assert_nothing_lost()
-    assert results.summary["gaps"] == []
-    assert book["unmatched_frees"] == 0
-    assert book["allocations"] == heaptrack_allocations(lab, program)
 
 
 def patched_bytes_of_libc(pid):

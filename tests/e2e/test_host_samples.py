@@ -98,7 +98,10 @@ def memory_cgroup():
         parent = Path("/sys/fs/cgroup" + groups[""])
         limits = {"memory.max": LIMIT, "memory.swap.max": 0}
         # In version 2, a group that has processes cannot limit its children.
-        while parent.name != "cgroup" and "memory" not in (parent / "cgroup.subtree_control").read_text():
+        while (
+            parent.name != "cgroup"
+            and "memory" not in (parent / "cgroup.subtree_control").read_text()
+        ):
             parent = parent.parent
     group = parent / f"msleaks-test-{os.getpid()}"
     try:

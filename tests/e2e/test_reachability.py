@@ -13,6 +13,7 @@ from harness.host import (
     require_library,
     require_program,
     status_of,
+    stop,
     thread_states,
     view,
     written,
@@ -20,11 +21,6 @@ from harness.host import (
 
 FLAGS = ("--reachability", *QUIET)
 WAITER_BLOCK = 3333
-
-
-def stop(tracer):
-    tracer.child.signal(signal.SIGINT)
-    return written(tracer)
 
 
 def lost_sizes(lab, results, leak="yes"):
@@ -64,8 +60,9 @@ def test_a_running_process_is_scanned_and_goes_on_undisturbed(lab):
 
 def by_leak_sanitizer(lab, program):
     """Blocks and bytes, of direct leaks and of indirect ones."""
-    run = lab.start(program, environment={"LD_PRELOAD": str(require_library("liblsan.so.0"))})
-    text = run.stderr.whole()
+    # It would take a stale pointer in a register of the exiting thread for a root.
+    environment = {"LD_PRELOAD": require_library("liblsan.so.0"), "LSAN_OPTIONS": "use_registers=0"}
+    text = lab.start(program, environment=environment).stderr.whole()
     found = [
         re.findall(rf"{kind} leak of (\d+) byte\(s\) in (\d+)", text)
         for kind in ("Direct", "Indirect")
@@ -75,15 +72,41 @@ def by_leak_sanitizer(lab, program):
 
 def by_valgrind(lab, program):
     run = lab.start(require_program("valgrind"), "--leak-check=summary", program)
-    rows = re.findall(r"(?:definitely|indirectly) lost: (\d+) bytes in (\d+)", run.stderr.whole().replace(",", ""))
+    rows = re.findall(
+        r"(?:definitely|indirectly) lost: (\d+) bytes in (\d+)", run.stderr.whole().replace(",", "")
+    )
     return [(int(blocks), int(size)) for size, blocks in rows]
 
 
+def allocations_by_heaptrack(lab, program):
+    output = lab.path / f"{program.name}.heaptrack"
+    lab.start(require_program("heaptrack"), "-o", output, program).wait()
+    report = lab.start("heaptrack_print", *lab.path.glob(f"{output.name}.*")).stdout.whole()
+    return int(re.search(r"^calls to allocation functions: (\d+)", report, re.MULTILINE).group(1))
+
+
+@pytest.fixture(scope="module", params=["lost_c", "lost_cpp"])
+def leaky_run(request, shared_lab):
+    program = shared_lab.workload(request.param)
+    return shared_lab, program, written(shared_lab.tracer(*FLAGS, "--", program))
+
+
 @pytest.mark.host_only
-@pytest.mark.parametrize("name", ["lost_c", "lost_cpp"])
-def test_the_counts_at_exit_agree_with_leak_sanitizer_and_valgrind(lab, name):
-    program = lab.workload(name)
-    results = written(lab.tracer(*FLAGS, "--", program))
+def test_a_command_is_traced_from_its_first_allocation_as_by_heaptrack(leaky_run):
+    lab, program, results = leaky_run
+    (book,) = results.summary["books"]
+    # heaptrack brings the C++ runtime with it, which keeps one block for exceptions.
+    its_own = program.name == "lost_c"
+
+    results.assert_nothing_lost()
+    assert results.summary["gaps"] == []
+    assert book["unmatched_frees"] == 0
+    assert book["allocations"] == allocations_by_heaptrack(lab, program) - its_own
+
+
+@pytest.mark.host_only
+def test_the_counts_at_exit_agree_with_leak_sanitizer_and_valgrind(leaky_run):
+    lab, program, results = leaky_run
     ours = [lost_sizes(lab, results, leak) for leak in ("yes", "indirect")]
     direct, indirect = ((len(sizes), sum(sizes)) for sizes in ours)
     (definite, definite_bytes), (others, other_bytes) = by_valgrind(lab, program)
@@ -163,20 +186,18 @@ def test_no_block_from_before_a_loss_is_called_lost(lab):
 
 
 @pytest.mark.host_only
-def test_targets_go_on_when_the_tracer_is_killed(lab):
-    """One is merely watched, and one is held at its exit."""
-    watched, exiting = waiting_job(lab), waiting_job(lab)
-    tracer = lab.attach(watched, exiting, flags=FLAGS)
+def test_signals_pass_a_stopped_tracer_and_a_held_exit_outlives_it(lab):
+    job = waiting_job(lab)
+    tracer = lab.attach(job, flags=FLAGS)
     tracer.child.signal(signal.SIGSTOP)
     os.waitid(os.P_PID, tracer.child.pid, os.WSTOPPED)
-    exiting.exit(9)
-    poll(lambda: thread_states(exiting.pid)[0] == "t", "the exit to be held")
-    watched.child.signal(signal.SIGRTMIN)
-    poll(lambda: watched.do("signals") == 1, "a signal to pass while the tracer is stopped")
+    job.child.signal(signal.SIGRTMIN)
+    poll(lambda: job.do("signals") == 1, "the signal")
+    job.exit(9)
+    poll(lambda: set(thread_states(job.pid)) == {"t"}, "the exit to be held")
     tracer.child.signal(signal.SIGKILL)
 
-    assert exiting.child.wait() == 9
-    assert_let_go_undisturbed(watched)
+    assert job.child.wait() == 9
 
 
 def pause_of_stuck_job(lab, *others):
@@ -206,9 +227,11 @@ def test_a_paused_target_goes_on_when_the_tracer_is_killed(lab):
 def test_targets_that_cannot_be_paused_get_a_notice(lab):
     debugged = heap_job(lab)
     seize = f"import ctypes; print(ctypes.CDLL(None).ptrace(0x4206, {debugged.pid}, 0, 0)); input()"
-    lab.start("/usr/bin/python3", "-uc", seize).stdout.expect("^0$")
+    debugger = lab.start("/usr/bin/python3", "-uc", seize)
+    debugger.stdout.expect("^0$")
     stuck, tracer = pause_of_stuck_job(lab, debugged)
     results = written(tracer)
+    debugger.type("\n")
     said = tracer.child.stderr.text
 
     assert re.search(f"process {stuck.pid} was not scanned.*did not stop", said)

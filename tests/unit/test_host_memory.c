@@ -76,13 +76,16 @@ static void version_1_is_read_below_a_containers_mount(void **state)
     struct process_sample_record sample =
         sample_of(&folder, "/docker/ab", mount, "5:cpu:/\n4:memory:/docker/ab\n0::/\n");
     assert_true(sample.cgroup_used == 700 && sample.cgroup_limit == 0);
-    assert_int_equal(sample_of(&folder, "/docker/ab", mount, "4:memory:/docker/abc\n").cgroup_used, 0);
+    assert_int_equal(sample_of(&folder, "/docker/ab", mount, "4:memory:/docker/abc\n").cgroup_used,
+                     0);
     scratch_remove(&folder);
 }
 
 static void free_space_matches_a_plain_array(void **state)
 {
-    enum { BYTES = 5 * FREE_SPACE_SPAN };
+    enum {
+        BYTES = 5 * FREE_SPACE_SPAN
+    };
     static bool is_free[BYTES];
     struct free_space space = NO_FREE_SPACE;
     unsigned seed = 1;

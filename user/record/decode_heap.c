@@ -93,8 +93,7 @@ static int give_back(const struct call *call, const struct heap_thread *thread)
         lower_counter(heap, address);
         return 0;
     }
-    return heap_write(call, RECORD_FREE_FAILED,
-                      (struct memory_record){.address = address, .status = ENOMEM});
+    return heap_write(call, RECORD_FREE_FAILED, (struct memory_record){.address = address});
 }
 
 static int note_result(const struct call *call, struct heap_thread *thread)

@@ -96,7 +96,7 @@ static int give_back(const struct call *call, struct heap_thread *thread)
     struct memory_record memory = {.address = call->event->args[HEAP_OLD],
                                    .size = size_taken(call),
                                    .form = FORM_MAPPED,
-                                   .status = FAILED};
+                                   .status = call->event->status};
 
     /* Otherwise they are an earlier call's, and this one's entry was lost. */
     if (!thread->unmapped.count || thread->unmapped.items[0].start - memory.address >= memory.size)

@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+import signal
 from pathlib import Path
 
 import pytest
@@ -42,6 +43,11 @@ def written(tracer):
     tracer.until_written()
     assert (tracer.folder / "latest/summary.json").exists(), tracer.child.stderr.text
     return Results(tracer.folder, tracer.child)
+
+
+def stop(tracer):
+    tracer.child.signal(signal.SIGINT)
+    return written(tracer)
 
 
 def view(lab, results, name, table, *flags):

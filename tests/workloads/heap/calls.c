@@ -195,7 +195,8 @@ long lose(long size)
     return !calloc(1, (size_t)size);
 }
 
-/* The only pointer to the first block is in a kernel's buffer, and to the second in shared memory. */
+/* The only pointer to the first block is in a kernel's buffer, and to the second in shared memory.
+ */
 long hide_pointers(long size)
 {
     struct perf_event_attr attributes = {PERF_TYPE_SOFTWARE, sizeof(attributes),

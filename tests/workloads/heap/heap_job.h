@@ -21,7 +21,7 @@ void kept(const char *function, size_t size);
 long call_each_form(long), call_operators(long), map_and_unmap(long), throw_from_new(long);
 long churn_in_threads(long), lose(long), hide_pointers(long), touch(long), eat(long);
 long start_waiters(long), count_disturbances(long), get_stuck(long), count_signals(long);
-long leave_from_thread(long), end_main_thread(long);
+long end_main_thread(long);
 
 /* Reads commands until there are no more. */
 void *serve(void *unused);

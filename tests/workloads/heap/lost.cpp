@@ -18,7 +18,10 @@ struct Layer {
 
 struct Counted {
     char bytes[50] = {};
-    ~Counted() { explicit_bzero(bytes, sizeof(bytes)); }
+    ~Counted()
+    {
+        explicit_bzero(bytes, sizeof(bytes));
+    }
 };
 
 std::map<int, std::string> *volatile registry;

@@ -106,7 +106,6 @@ static const struct {
     {"restart-counts", restart_counts},
     {"minimum", set_minimum},
     {"exit", leave},
-    {"exit-from-thread", leave_from_thread},
     {"end-main-thread", end_main_thread},
     {"fork", fork_child},
     {"exec", exec_self},

@@ -1,4 +1,5 @@
-/* Every way in which C++ does. Which function a tracer sees depends on who defines the operators. */
+/* Every way in which C++ does. Which function a tracer sees depends on who defines the operators.
+ */
 #include "heap_job.h"
 
 #include <initializer_list>

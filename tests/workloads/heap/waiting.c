@@ -14,7 +14,14 @@
 #define HOUR_MS 3600000
 #define WAITER_BLOCK 3333
 
-enum { IN_EPOLL, IN_SIGTIMEDWAIT, IN_SLEEP, IN_POLL, IN_READ, WAITERS };
+enum {
+    IN_EPOLL,
+    IN_SIGTIMEDWAIT,
+    IN_SLEEP,
+    IN_POLL,
+    IN_READ,
+    WAITERS
+};
 
 static pthread_barrier_t started;
 static atomic_long woken, signals;
@@ -110,19 +117,6 @@ long get_stuck(long unused)
     pthread_t thread;
 
     return unused + pthread_create(&thread, NULL, be_stuck, NULL);
-}
-
-static void *leave(void *status)
-{
-    exit((int)(intptr_t)status);
-}
-
-long leave_from_thread(long status)
-{
-    pthread_t thread;
-
-    REQUIRE(!pthread_create(&thread, NULL, leave, (void *)status));
-    return pthread_join(thread, NULL);
 }
 
 long end_main_thread(long unused)
