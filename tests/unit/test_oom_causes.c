@@ -180,7 +180,7 @@ static void traced_neighbours_on_the_same_device_are_explained(void **state)
     assert_int_equal(oom->use.capacity, CAPACITY);
     assert_int_equal(oom->use.live, 31 * GIB);
     assert_int_equal(oom->use.live_elsewhere, 30 * GIB);
-    assert_int_equal(oom->largest_site->stack, hog);
+    assert_contains(oom_finding(sample)->text, "train.py:30 in step of pid 43 has the most");
     assert_lacks(post_mortem_text(sample), "train.py:50");
 }
 
@@ -196,6 +196,19 @@ static void a_huge_request_is_its_own_cause(void **state)
     assert_contains(oom_finding(sample)->text, "more than the whole device has");
     assert_int_equal(examine(sample, 0)->cause, OOM_LIVE);
     assert_lacks(oom_finding(sample)->text, "train.py:10");
+}
+
+static void a_limit_is_not_put_down_to_other_processes(void **state)
+{
+    struct sample *sample = *state;
+
+    sample_process(sample, 41, 0, "train");
+    fill(sample, 4, GIB, made_line(sample, 10));
+    made_device_memory(sample, CAPACITY, 8 * GIB);
+    made_oom(sample, LAYER_PTA, 0, made_line(sample, 20));
+
+    assert_int_equal(examine(sample, 0)->cause, OOM_LIVE);
+    assert_contains(post_mortem_text(sample), "set_per_process_memory_fraction");
 }
 
 static void thousands_of_failures_give_one_finding(void **state)
@@ -231,6 +244,7 @@ int main(void)
         sample_test(a_late_attach_needs_the_capacity_to_blame_what_it_saw),
         sample_test(traced_neighbours_on_the_same_device_are_explained),
         sample_test(a_huge_request_is_its_own_cause),
+        sample_test(a_limit_is_not_put_down_to_other_processes),
         sample_test(thousands_of_failures_give_one_finding),
     };
 

@@ -13,6 +13,7 @@
 /* Every pool has some idle memory, and the driver keeps some of every device. */
 #define TELLING_IDLE_PERCENT 5
 #define TELLING_UNEXPLAINED_PERCENT 10
+#define AMPLE_ROOM_PERCENT 5
 
 struct inquest {
     const struct summary *summary;
@@ -100,6 +101,11 @@ const struct post_mortem *oom_numbered(const struct summary *summary, uint64_t n
 static uint64_t less(uint64_t bytes, uint64_t part)
 {
     return bytes - MIN(bytes, part);
+}
+
+static bool is_percent_of(uint64_t part, unsigned percent, uint64_t whole)
+{
+    return part && part >= whole / 100 * percent;
 }
 
 static void find_largest_site(const struct summary *summary, struct post_mortem *oom,
@@ -210,18 +216,16 @@ static void measure(const struct summary *summary, struct post_mortem *oom,
     uint64_t in_use =
         use->knows_free ? less(oom->told.total, use->free) : less(use->capacity, oom->request.size);
     use->outside = less(in_use, use_explained(use) + use->older);
-}
-
-static bool is_percent_of(uint64_t part, unsigned percent, uint64_t whole)
-{
-    return part && part >= whole / 100 * percent;
+    use->had_room =
+        oom->request.layer != LAYER_HAL &&
+        is_percent_of(less(use->free, oom->request.size), AMPLE_ROOM_PERCENT, use->capacity);
 }
 
 /* Whether what the trace did not see outweighs `seen`, and left no room for the request. */
 static bool unseen_outweighs(const struct post_mortem *oom, uint64_t seen)
 {
     const struct device_use *use = &oom->use;
-    uint64_t unseen = use_unexplained(use);
+    uint64_t unseen = use->had_room ? use->older : use_unexplained(use);
 
     if (!use->capacity)
         return unseen > seen;
@@ -234,7 +238,6 @@ static enum oom_cause judge(const struct post_mortem *oom)
     const struct device_use *use = &oom->use;
     uint64_t idle = use->own_idle + use->other_idle, seen = use_explained(use);
     uint64_t size = oom->request.size;
-    /* If the driver had room, a limit refused, and what is free was no use to the job. */
     uint64_t shortfall = use->free < size ? size - use->free : size;
 
     if (unseen_outweighs(oom, seen) ||

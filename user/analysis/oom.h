@@ -19,6 +19,7 @@ struct device_use {
     uint64_t capacity; /* 0 if unknown */
     bool knows_free;   /* the job asked the driver as it failed */
     uint64_t free;
+    bool had_room;       /* ample, so a limit of the pool's own refused */
     uint64_t live;       /* in traced blocks; a pool's segments are not counted, its blocks are */
     uint64_t own_idle;   /* reserved and not in use, in the pool that was asked */
     uint64_t other_idle; /* the same in the other pools */

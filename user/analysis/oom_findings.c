@@ -39,7 +39,10 @@ static struct phrase describe_live(const struct summary *summary, const struct p
 {
     const struct device_use *use = &oom->use;
     struct phrase phrase;
+    char holder[32] = "";
 
+    if (oom->largest_site && oom->largest_site->book->process != oom->site->book->process)
+        snprintf(holder, sizeof(holder), " of pid %u", oom->largest_site->book->process->pid);
     if (use->capacity && oom->request.size > use->capacity)
         snprintf(phrase.text, sizeof(phrase.text), "that is more than the whole device has");
     else if (request_dominates(oom))
@@ -47,8 +50,8 @@ static struct phrase describe_live(const struct summary *summary, const struct p
                  "the request itself is larger than all the live blocks, which hold %s",
                  label_bytes(use->live).text);
     else
-        snprintf(phrase.text, sizeof(phrase.text), "live blocks hold %s, and %s has the most, %s",
-                 label_bytes(use->live).text, site_line(summary, oom->largest_site).text,
+        snprintf(phrase.text, sizeof(phrase.text), "live blocks hold %s, and %s%s has the most, %s",
+                 label_bytes(use->live).text, site_line(summary, oom->largest_site).text, holder,
                  label_bytes(oom->largest_site_bytes).text);
     return phrase;
 }
@@ -92,9 +95,8 @@ static int add_capacity_evidence(struct finding *finding, const struct post_mort
     return finding_add_evidence(
         finding, "The device has %s, and the driver had %s free%s.",
         label_bytes(use->capacity).text, label_bytes(use->free).text,
-        use->free > oom->request.size && oom->request.layer != LAYER_HAL
-            ? ": a limit such as set_per_process_memory_fraction may have refused it"
-            : "");
+        use->had_room ? ": a limit such as set_per_process_memory_fraction may have refused it"
+                      : "");
 }
 
 static int add_use_evidence(struct finding *finding, const struct post_mortem *oom)

@@ -43,8 +43,8 @@ static void write_books(struct site_sheet *page, const holding_list *holdings, c
                             CELL_IF(holding->pool.has_reserved, holding->pool.reserved_bytes)});
     }
     if (lacks_older)
-        sheet_note(&page->sheet, "Where a book's bytes from before the attach are unknown, it held "
-                                 "those too; record from the job's start to see them.");
+        sheet_note(&page->sheet, "Only some pools tell what they held before the attach. Record "
+                                 "from the job's start to see all blocks.");
 }
 
 static void write_sites(struct site_sheet *page, const struct holding *holding)

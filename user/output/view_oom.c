@@ -67,7 +67,7 @@ static void write_explanation(struct site_sheet *page, const struct post_mortem 
     sheet_note(sheet, "%s%s.", indent, finding->text);
     array_for_each (sentence, &finding->evidence)
         sheet_note(sheet, "%s%s", indent, *sentence);
-    sheet_note(sheet, "%s%s", indent, finding->advice);
+    sheet_note(sheet, "%sTry: %s", indent, finding->advice);
 }
 
 static void write_notable(struct site_sheet *page, const holding_list *holdings, bool by_size)
