@@ -26,10 +26,8 @@ static struct interval *refresh(struct interval *node)
     return node;
 }
 
-static struct interval *raise_child(struct interval *node, struct interval *child)
+static struct interval *raise_child(struct interval *node, struct interval *child, bool side)
 {
-    bool side = child == node->child[1];
-
     node->child[side] = child->child[!side];
     child->child[!side] = refresh(node);
     return refresh(child);
@@ -44,8 +42,8 @@ static struct interval *balance(struct interval *node)
         return refresh(node);
     struct interval *inner = taller->child[!side];
     if (inner && inner->height > height_of(taller->child[side]))
-        node->child[side] = raise_child(taller, inner);
-    return raise_child(node, node->child[side]);
+        taller = raise_child(taller, inner, !side);
+    return raise_child(node, taller, side);
 }
 
 static struct interval *insert(struct interval *node, struct interval *added)

@@ -169,7 +169,7 @@ static void access_row(struct vendor_row *row, const struct dictionary *names,
     row_add_address(row, "addr", access->address);
     if (access->size)
         row_add_number(row, "size", access->size);
-    row_add_text(row, "type", block ? type_of(event->book->layer, row->device) : NULL);
+    row_add_text(row, "type", block ? type_of(block->site->book->layer, row->device) : NULL);
     row_add_text(row, "dtype", dictionary_name(names, access->dtype));
     row_add_text(row, "format", dictionary_name(names, access->format));
     row_add_text(row, "shape", dictionary_name(names, access->shape));
