@@ -59,7 +59,8 @@ static __always_inline struct open_call *choose_slot(struct thread_calls *calls,
     return oldest;
 }
 
-static __always_inline __u64 return_address(struct pt_regs *regs, __u64 caller_sp)
+static __always_inline __u64 return_address(struct pt_regs *regs __attribute__((unused)),
+                                            __u64 caller_sp)
 {
     return RETURN_ADDRESS_SIZE ? read_word(caller_sp - RETURN_ADDRESS_SIZE) : REGS_LINK(regs);
 }

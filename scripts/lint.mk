@@ -8,7 +8,7 @@ ALL_HEADERS := $(filter %.h,$(C_FILES))
 
 TIDY_FLAGS = $(SOURCE_FLAGS) -DCANN_9_2
 $(BUILD)/tidy/%.bpf.c.ok: TIDY_FLAGS = $(BPF_FLAGS)
-$(BUILD)/tidy/%.cpp.ok: TIDY_FLAGS =
+$(BUILD)/tidy/%.cpp.ok: TIDY_FLAGS = -std=gnu++17
 
 $(BUILD)/tidy/%.ok: % $(ALL_HEADERS) .clang-tidy | $(SKELETON) $(VERSION_HEADER)
 	@mkdir -p $(@D)
