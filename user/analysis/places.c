@@ -56,6 +56,7 @@ static const char *const python_libraries[] = {
 };
 
 static const char *const runtime_calls[] = {"acl", "rt", NULL};
+static const char *const npu_pool_functions[] = {"__cxa_throw", "torch_npu::profiler::", NULL};
 static const char *const torch_libraries[] = {"libtorch", NULL};
 
 static bool has_prefix(const char *text, const char *const *prefixes)
@@ -114,8 +115,20 @@ static bool is_heap_allocator(const struct place *place, const struct frame *pro
                                      has_prefix(place->symbol->function, functions));
 }
 
+/* The stack of a pool's OOM starts where it throws. */
+static bool is_in_npu_pool(const struct place *place)
+{
+    const char *function = place->symbol->function;
+
+    return is_torch_plumbing(place) || has_prefix(function, npu_pool_functions) ||
+           (function && strstr(function, "Allocator::") && is_in_library(place, torch_libraries));
+}
+
 static bool is_allocator(const struct place *place, enum layer layer)
 {
+    if (!place->frame->python && (layer == LAYER_PTA || layer == LAYER_PTA_WORKSPACE) &&
+        is_in_npu_pool(place))
+        return true;
     return !place->frame->python && (is_in_library(place, allocator_libraries) ||
                                      (layer == LAYER_TORCH_CPU && is_torch_plumbing(place)));
 }
