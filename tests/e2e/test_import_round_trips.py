@@ -64,6 +64,7 @@ def test_equal_pids_and_addresses_stay_apart(unprivileged_lab):
 
     expected = [(41, 10, 1), (41, 3, 0)]
     assert books(summary, "pid", "live_bytes", "unmatched_frees") == expected
+    assert [process["host"] for process in summary["processes"]] == [str(a), str(b)]
     assert summary["complete"] and summary["notices"] == []
     for kind in "csv", "db":
         again = report(lab, export(lab, kind, a, b)[0].parent)

@@ -44,5 +44,7 @@ def test_the_snapshot(unprivileged_lab):
 
     keys = "allocations", "frees", "live_blocks", "live_bytes", "reserved_bytes", "cached_bytes"
     assert books(summary, *keys) == [(2899 + 320, 2574, 645, 416417792, 509607936, 93190144)]
+    leaks = [site["python"][0] for site in summary["sites"] if site["verdict"] == "leak"]
+    assert all(frame["line"] == 11 for frame in leaks), "only that line leaks"
     assert +blocks == {None: 320, 11: 3, 17: 322}
     assert +held == {None: 95524864, 11: 125830656, 17: 195062272}

@@ -12,8 +12,8 @@
 
 struct part {
     unsigned index;
-    struct start_record start;
     bool is_unfinished;
+    struct start_record start;
     const char *heap;
 };
 
@@ -99,7 +99,8 @@ static void test_many_hosts_keep_their_own_names_and_times(void **state)
     (void)state;
     for (unsigned i = 0; i < PARTS; i++) {
         snprintf(hosts[i], sizeof(hosts[i]), "part%u", i);
-        parts[i] = (struct part){i, {SAMPLE_WALL_NS - (uint64_t)i * OFFSET_NS, .host = hosts[i]}};
+        parts[i] =
+            (struct part){i, .start = {SAMPLE_WALL_NS - (uint64_t)i * OFFSET_NS, .host = hosts[i]}};
     }
     struct summary *summary = summarize(parts, PARTS);
     const struct dictionary *dictionary = &summary->dictionary;
@@ -132,7 +133,8 @@ static void test_many_hosts_keep_their_own_names_and_times(void **state)
 static void test_parts_that_are_alike_need_no_notice(void **state)
 {
     struct start_record start = {SAMPLE_WALL_NS, .host = "a", .step_on = "every:1s"};
-    struct summary *summary = summarize((struct part[]){{0, start}, {1, start}}, 2);
+    struct summary *summary =
+        summarize((struct part[]){{0, .start = start}, {1, .start = start}}, 2);
 
     (void)state;
     assert_string_equal(summary->step_on, "every:1s");
@@ -143,8 +145,8 @@ static void test_parts_that_are_alike_need_no_notice(void **state)
 static void test_differences_are_shown(void **state)
 {
     struct part parts[] = {
-        {0, {SAMPLE_WALL_NS, .host = "a", .stacks = true, .step_on = "every:1s"}},
-        {1, {SAMPLE_WALL_NS, .host = "b", .devices = {true, .numbered = {2}}}, true, "64"},
+        {0, false, {SAMPLE_WALL_NS, .host = "a", .stacks = true, .step_on = "every:1s"}},
+        {1, true, {SAMPLE_WALL_NS, .host = "b", .devices = {true, .numbered = {2}}}, "64"},
     };
     struct summary *summary = summarize(parts, COUNT_OF(parts));
 

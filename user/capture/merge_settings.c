@@ -10,9 +10,11 @@
 /* Leaves room for a part's own times below the format's limit. */
 #define MAX_OFFSET (UINT64_C(1) << 61)
 
+// NOLINTBEGIN(bugprone-macro-parentheses): it declares `part`
 #define for_each_part(part, merge)                                                                 \
     for (struct merge_part *part = (merge)->parts; (part) < (merge)->parts + (merge)->count;       \
          (part)++)
+// NOLINTEND(bugprone-macro-parentheses)
 
 static int push(const struct merge *merge, struct record record)
 {

@@ -22,8 +22,9 @@ struct machine {
 
 static int fail_damaged(const struct machine *machine, const char *fault)
 {
-    return fail("%s is a damaged pickle: at byte %" PRIu64 " it has %s; copy it again",
-                machine->path, machine->opcode_offset, fault);
+    fail("%s is a damaged pickle: at byte %" PRIu64 " it has %s; copy it again", machine->path,
+         machine->opcode_offset, fault);
+    return -1;
 }
 
 static int fail_limit(const struct machine *machine, int limit, const char *what)
