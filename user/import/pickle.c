@@ -162,6 +162,7 @@ static int fill(struct machine *machine, enum pickle_action action, size_t count
     if (is_new)
         return add_value(machine, type, 0) ?: move_items(machine, array_last(&machine->pickle->values), count) ?: push_newest(machine);
 
+    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): need() has seen the container
     pickle_ref container = machine->stack.items[machine->stack.count - count - 1];
     if (pickle_at(machine->pickle, container)->type != type)
         return fail_damaged(machine, "items for what cannot hold them");
