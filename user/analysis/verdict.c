@@ -251,7 +251,8 @@ int verdicts_give(struct summary *summary)
                   (struct missing){own.events + missing->events, MAX(own.until, missing->until)});
     }
     free(missing);
-    if (!dictionary_fact(&summary->dictionary, 0, FACT_ORIGIN) || summary->totals.lost_events)
+    if (!dictionary_fact(&summary->dictionary, 0, FACT_ORIGIN) || summary->start.stacks ||
+        summary->totals.lost_events)
         return result;
     array_for_each (book, &summary->books)
         result = result ?: judge_scattered_leak(summary, *book);

@@ -7,6 +7,8 @@
 void json_add_process_figures(struct json *json, cJSON *item, const struct process *process)
 {
     json_add_integer(json, item, "launches", process->launches);
+    json_add_text(json, item, "host",
+                  dictionary_fact(&json->summary->dictionary, process->id, FACT_HOST));
     json_add_text(json, item, "pool_route",
                   dictionary_fact(&json->summary->dictionary, process->id, FACT_POOL_ROUTE));
     json_add_integer(json, item, "oom_count", process->oom_count);

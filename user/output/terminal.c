@@ -1,5 +1,6 @@
 #include "output/terminal.h"
 
+#include "analysis/moment.h"
 #include "base/error.h"
 #include "output/steps_json.h"
 #include "output/summary_json.h"
@@ -16,8 +17,10 @@ static void write_headline(struct screen *screen, const struct summary *summary)
     uint64_t events = summary->totals.events;
 
     screen_line(screen, STYLE_HEADING, "Recorded %s: %s event%s, %s process%s, %s step%s",
-                label_duration(summary->duration_ns).text, label_count(events).text, plural(events),
-                label_count(processes).text, processes == 1 ? "" : "es",
+                summary_has_times(summary) ? label_duration(summary->duration_ns).text
+                                           : "without times",
+                label_count(events).text, plural(events), label_count(processes).text,
+                processes == 1 ? "" : "es",
                 summary->step_count ? label_count(summary->step_count).text : "no",
                 plural(summary->step_count));
 }
