@@ -97,7 +97,7 @@ static struct record record_of(const struct pool_usage *usage, unsigned kind, bo
         .kind = kind == USAGE_MALLOC ? RECORD_ALLOC : RECORD_FREE,
         .memory = {.layer = is_workspace ? LAYER_PTA_WORKSPACE : LAYER_PTA,
                    .address = usage->address,
-                   .size = kind == USAGE_MALLOC ? (uint64_t)usage->size : 0,
+                   .size = usage->size < 0 ? -(uint64_t)usage->size : (uint64_t)usage->size,
                    .stream = kind == USAGE_MALLOC ? usage->stream : 0},
     };
 
