@@ -9,9 +9,6 @@
 #define NOTABLE_BYTES (1 << 20)
 #define NOTABLE_SHARE 0.01
 
-static const char *const collector_functions[] = {"gc_collect", "_PyGC_Collect", "PyGC_Collect",
-                                                  "_Py_RunGC", "delete_garbage"};
-
 static double weigh(const struct listed_site *listed)
 {
     const struct judgement *judgement = &listed->judgement;
@@ -50,19 +47,6 @@ static uint32_t freeing_stack(const struct mistake *mistake)
     return 0;
 }
 
-static bool is_in_collector(const struct dictionary *dictionary, uint32_t id)
-{
-    const struct stack *stack = dictionary_stack(dictionary, id);
-
-    for (uint32_t i = 0; i < stack->depth; i++)
-        array_for_each (symbol, &dictionary_frame(dictionary, stack->frames[i])->symbols)
-            for (size_t k = 0; symbol->function && k < COUNT_OF(collector_functions); k++)
-                if (!strncmp(symbol->function, collector_functions[k],
-                             strlen(collector_functions[k])))
-                    return true;
-    return false;
-}
-
 static int add_freeing_stack(const struct summary *summary, struct finding *finding)
 {
     uint32_t stack = finding->freeing_stack;
@@ -70,10 +54,8 @@ static int add_freeing_stack(const struct summary *summary, struct finding *find
     if (!stack)
         return finding_add_evidence(finding, "What frees them is unknown: only a few frees are "
                                              "recorded with a stack, and none of these was.");
-    return finding_add_evidence(
-        finding, "They are freed %sat %s.",
-        is_in_collector(&summary->dictionary, stack) ? "by Python's cycle collector, " : "",
-        stack_line(summary, stack, finding->book->layer).text);
+    return finding_add_evidence(finding, "The frees that were sampled came from %s.",
+                                stack_line(summary, stack, finding->book->layer).text);
 }
 
 static int describe(const struct summary *summary, const struct mistake *mistake,
