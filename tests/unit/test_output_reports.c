@@ -245,6 +245,20 @@ static void assert_member(const cJSON *document, const char *key, const char *ex
 
 #define JSON(...) #__VA_ARGS__
 
+static void the_drivers_total_is_set_against_the_trace(void **state)
+{
+    push_training(*state, 10);
+    sample_push(*state,
+                (struct record){RECORD_DEVICE_MEMORY, .device_memory = {0, 1000 * MIB, 840 * MIB}});
+
+    assert_contains(report(*state), "the driver had 160.0 MiB of 1000.0 MiB in use on npu0");
+    assert_contains(output, "40.0 MiB (25%)");
+    cJSON *document = parsed_summary(*state);
+    assert_member(document, "devices",
+                  "[{\"explained_bytes\": 41943040, \"steps_until_full\": 209}]");
+    cJSON_Delete(document);
+}
+
 static void the_summary_follows_the_contract(void **state)
 {
     push_training(*state, 2);
@@ -373,6 +387,7 @@ int main(void)
         sample_test(a_large_job_still_fits_a_screen),
         sample_test(the_report_says_what_was_not_seen),
         sample_test(an_empty_report_says_what_to_check),
+        sample_test(the_drivers_total_is_set_against_the_trace),
         sample_test(the_summary_follows_the_contract),
         sample_test(the_summary_lists_what_was_not_seen),
         sample_test(hostile_text_stays_text),

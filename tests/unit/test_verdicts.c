@@ -186,6 +186,27 @@ static void chosen_steps_are_judged_by_themselves(void **state)
     filter_free(&filter);
 }
 
+static void a_range_of_time_ends_the_run_where_it_ends(void **state)
+{
+    struct sample *sample = *state;
+    struct filter filter = {.to = {"20.5s", 20 * NS_PER_SECOND + 500 * NS_PER_MS}};
+
+    sample_process(sample, 10, -1, "job");
+    uint32_t early = stack_at(sample, 1), brief = stack_at(sample, 2);
+    for (int step = 1; step <= 100; step++) {
+        next_step(sample);
+        uint64_t activation = allocate(sample, GIB, brief);
+        if (step <= 40)
+            allocate(sample, MIB, early);
+        sample->time += 900 * NS_PER_MS;
+        sample_free(sample, activation);
+    }
+    const struct summary *summary = sample_summary(sample, &filter);
+    assert_verdict(summary, early, "leak");
+    assert_verdict(summary, brief, "transient");
+    assert_contains(summary->scope, "20 steps");
+}
+
 /* A second's work every ten seconds, on a new thread each time, so that no steps are inferred. */
 static void serve(struct sample *sample, uint64_t until, uint64_t leak_period, uint32_t stack)
 {
@@ -430,6 +451,7 @@ int main(void)
         sample_test(four_steps_are_too_few),
         sample_test(a_small_leak_is_found_where_everything_shares_one_site),
         sample_test(chosen_steps_are_judged_by_themselves),
+        sample_test(a_range_of_time_ends_the_run_where_it_ends),
         sample_test(a_slow_leak_in_a_day_without_steps_has_its_bytes_per_hour),
         sample_test(an_idle_end_does_not_pass_for_a_limit),
         sample_test(loading_weights_is_no_leak_when_a_pool_hides_the_rest),

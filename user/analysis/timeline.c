@@ -175,6 +175,8 @@ uint64_t timeline_age(const struct timeline *timeline, const struct block *block
     /* A block from between two steps belongs to the later one. */
     uint64_t born = (uint64_t)block->latest_step + !block->step_row;
     uint64_t present = (uint64_t)steps->latest + !steps->open.number;
+    if (block->freed_later)
+        present = MIN(present, timeline->first_step + timeline->samples);
     return present - MIN(born, present);
 }
 
