@@ -81,7 +81,8 @@ static int describe(const struct summary *summary, const struct mistake *mistake
         finding, "%s",
         python == PYTHON_WHOLE || python == PYTHON_CUT
             ? "Look for a reference cycle around these tensors, and break it with "
-              "weakref or del. If a list gathers them, empty it sooner."
+              "weakref or del: until then they wait for Python's collector, which can run at any "
+              "line. If a list gathers them, empty it sooner."
             : "Free each block after its last use, or collect more often.");
 }
 

@@ -36,10 +36,12 @@ static void write_whereabouts(struct screen *screen, const struct summary *summa
     if (finding->sites.count) {
         int length = snprintf(site, sizeof(site), ", site %016" PRIx64,
                               summary_site_id(summary, finding->sites.items[0]));
+        size_t others = 0;
 
-        if (finding->sites.count > 1)
-            snprintf(site + length, sizeof(site) - (size_t)length, " and %zu more",
-                     finding->sites.count - 1);
+        for (size_t i = 1; i < finding->sites.count; i++)
+            others += finding->sites.items[i]->book == finding->sites.items[0]->book;
+        if (others)
+            snprintf(site + length, sizeof(site) - (size_t)length, " and %zu more", others);
     }
     screen_line(screen, STYLE_DIM, INDENT "(%spid %u%s%s)", rank, process->pid, where, site);
 }
