@@ -6,6 +6,7 @@
 #include "calls/torch_npu.h"
 
 #define POOL_STACKS (PROBE_STACK | PROBE_PYTHON_STACK)
+#define REUSE_TAG 2
 
 /* "NPU out of memory. NPUWo", as little-endian words. */
 #define OOM_TEXT_0 0x2074756f2055504eULL
@@ -19,8 +20,13 @@ static __always_inline __u32 read_usage(struct probe_event *event, __u32 actions
 
     bpf_probe_read_user(&event->status, sizeof(event->status), usage);
     bpf_probe_read_user(event->args, sizeof(event->args), usage + 1);
-    bool allocates = (__u8)event->status == DEVICE_TYPE_NPU && (__s64)event->args[1] > 0;
-    return allocates ? actions : actions & ~POOL_STACKS;
+    if ((__u8)event->status != DEVICE_TYPE_NPU)
+        return actions & ~POOL_STACKS;
+    if ((__s64)event->args[1] > 0)
+        return actions;
+    /* A free has a second record, for the block's reuse. The layouts say so in different tags. */
+    bool is_reuse = (__u8)(event->status >> 16) == REUSE_TAG || event->status >> 24 == REUSE_TAG;
+    return is_reuse ? actions & ~POOL_STACKS : actions | PROBE_FREES;
 }
 
 static __always_inline __u32 read_data_pointer(struct probe_event *event, __u32 actions)

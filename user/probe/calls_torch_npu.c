@@ -26,7 +26,7 @@ static const struct call_shape shapes[] = {
                                         PROBE_EMIT_RESULT | PROBE_RETURNS_VALUE | PROBE_MAY_THROW |
                                             PROBE_HOOK_RESULT | PROBE_STACKS,
                                         .returns_object = true},
-    [KIND_INDEX(CALL_POOL_DELETE)] = {1, PROBE_EMIT_ENTRY},
+    [KIND_INDEX(CALL_POOL_DELETE)] = {1, PROBE_EMIT_ENTRY | PROBE_FREE_STACKS},
     [KIND_INDEX(CALL_THROW)] = {1, READ_AT_ENTRY},
 };
 
