@@ -16,7 +16,7 @@ extern const struct command_row command_rows[];
 int run_record(const struct options *options);
 int run_report(const struct options *options);
 int run_export(const struct options *options);
-int run_compare(const struct options *options) __attribute__((weak));
+int run_compare(const struct options *options);
 int run_doctor(const struct options *options);
 int run_help(const struct options *options);
 

@@ -106,6 +106,25 @@ static int choose_view(struct options *options)
     return holders_settle_options(options);
 }
 
+static int settle_comparison(struct options *options)
+{
+    struct compare_options *compare = &options->compare;
+    unsigned csv = 1U << (export_format_by_name("csv") - export_formats);
+
+    if (options->command != COMMAND_COMPARE)
+        return 0;
+    if (options->inputs.count != 2)
+        return fail("compare takes two inputs, the base first");
+    if (options->formats & ~csv)
+        return fail("compare writes only --format csv, or none");
+    if (!compare->levels)
+        compare->levels =
+            compare->vendor_rule || options->vendor.compare ? LEVEL_OPERATOR : LEVEL_SITE;
+    if (compare->vendor_rule && compare->levels == LEVEL_SITE)
+        return fail("--vendor-rule needs --level op or kernel");
+    return 0;
+}
+
 static int check_combination(const struct options *options)
 {
     int ways_in = (options->pids.count > 0) + options->all_npus + (options->launch != NULL);
@@ -117,8 +136,6 @@ static int check_combination(const struct options *options)
         return fail("give a capture or an output folder, such as " DEFAULT_OUTPUT);
     if (options->command == COMMAND_EXPORT && !options->formats)
         return fail("say what to export, such as --format csv,trace");
-    if (options->command == COMMAND_COMPARE && options->inputs.count != 2)
-        return fail("compare takes two inputs, the base first");
     if (options->vendor.analyses && (options->json || options->csv))
         return fail("--analysis adds to the report's text; for JSON or CSV, choose one --view");
     if (options->json && options->csv)
@@ -165,7 +182,7 @@ int options_parse(struct options *options, int argc, char **argv)
     for (; !options->launch && optind < argc; optind++)
         if (take_word(options, argv[optind]))
             return -1;
-    return options->help || options->version ? 0 : choose_view(options) ?: check_combination(options);
+    return options->help || options->version ? 0 : choose_view(options) ?: settle_comparison(options) ?: check_combination(options);
 }
 
 void options_free(struct options *options)

@@ -1,9 +1,9 @@
 /* The command line. */
 #pragma once
 
-#include "analysis/compare_options.h"
 #include "analysis/diagnosis_options.h"
 #include "cli/options_vendor.h"
+#include "compare/options.h"
 #include "ledger/filter.h"
 #include "output/export.h"
 #include "output/view.h"

@@ -4,7 +4,7 @@
 #include <stdbool.h>
 
 struct vendor_choices {
-    bool compare; /* already acted on, before the options are read */
+    bool compare; /* it stands for the command */
     bool events_given, levels_given;
     unsigned rows_by_events, rows_by_levels; /* enum dump_rows */
     unsigned analyses;                       /* a bit for each row of `views` */

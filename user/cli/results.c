@@ -28,28 +28,38 @@ void results_warn_of_steps(const struct summary *summary)
         console_say("msleaks-bpf: %s", summary->step_warning);
 }
 
-int results_judge(const struct summary *summary)
+static const int gate_statuses[] = {
+    [GATE_PASSED] = EXIT_FINE, [GATE_UNJUDGED] = EXIT_FAILED, [GATE_TRIPPED] = EXIT_GATE};
+
+int results_announce_gate(const char *name, enum gate_result result, const char *why)
 {
     static const char *const outcomes[] = {[GATE_PASSED] = "passed",
                                            [GATE_UNJUDGED] = "could not be judged",
                                            [GATE_TRIPPED] = "tripped"};
-    static const int statuses[] = {
-        [GATE_PASSED] = EXIT_FINE, [GATE_UNJUDGED] = EXIT_FAILED, [GATE_TRIPPED] = EXIT_GATE};
+
+    console_say("Gate %s %s: %s.", name, outcomes[result], why);
+    return gate_statuses[result];
+}
+
+int results_judge(const struct summary *summary)
+{
     enum gate_result worst = GATE_PASSED;
 
     array_for_each (rule, &summary->unused_rules)
         console_say("msleaks-bpf: this rule of --suppress matches no site: %s", *rule);
     array_for_each (gate, &summary->gates) {
-        console_say("Gate %s %s: %s.", gate_name(gate->kind), outcomes[gate->result], gate->why);
+        results_announce_gate(gate_name(gate->kind), gate->result, gate->why);
         worst = MAX(worst, gate->result);
     }
-    return statuses[worst];
+    return gate_statuses[worst];
 }
 
-int results_print(FILE *out, const struct summary *summary, const struct options *options)
+struct view_request results_request(FILE *out, const struct summary *summary,
+                                    const struct options *options)
 {
     const char *no_colour = getenv("NO_COLOR");
-    struct view_request request = {
+
+    return (struct view_request){
         .out = out,
         .notes = stderr,
         .summary = summary,
@@ -60,6 +70,11 @@ int results_print(FILE *out, const struct summary *summary, const struct options
         .colour = console_is_terminal(out) && !(no_colour && *no_colour),
         .width = console_width(out),
     };
+}
+
+int results_print(FILE *out, const struct summary *summary, const struct options *options)
+{
+    struct view_request request = results_request(out, summary, options);
 
     /* The others have a place for it. */
     if (options->json && options->view->compares_sites)

@@ -37,7 +37,15 @@ static uint64_t stamp_of(const struct tm *calendar)
     return strtoull(text, NULL, 10);
 }
 
-static uint64_t next_stamp(uint64_t stamp)
+uint64_t present_stamp(void)
+{
+    time_t now = time(NULL);
+    struct tm calendar;
+
+    return stamp_of(localtime_r(&now, &calendar));
+}
+
+uint64_t next_stamp(uint64_t stamp)
 {
     struct tm calendar = {0};
     char text[32];
@@ -66,10 +74,7 @@ uint64_t free_stamp(const struct folder *folder, uint64_t stamp, unsigned format
 
 int capture_file_create(struct capture_file *capture, const struct folder *folder)
 {
-    time_t now = time(NULL);
-    struct tm calendar;
-
-    for (uint64_t stamp = stamp_of(localtime_r(&now, &calendar));; stamp = next_stamp(stamp)) {
+    for (uint64_t stamp = present_stamp();; stamp = next_stamp(stamp)) {
         if (is_used(folder, stamp, ~0U) || folder_has(folder, summary_name(stamp).text))
             continue;
         capture->stamp = stamp;

@@ -15,6 +15,9 @@ struct capture_file {
 struct export_path capture_name(uint64_t stamp);
 struct export_path summary_name(uint64_t stamp);
 
+uint64_t present_stamp(void);
+/* A second later. */
+uint64_t next_stamp(uint64_t stamp);
 /* The first stamp from this one on, second by second, that none of these formats has used. */
 uint64_t free_stamp(const struct folder *folder, uint64_t stamp, unsigned formats);
 /* Creates a capture under a stamp of its own, the present time or just after it. */

@@ -1,10 +1,10 @@
 /* A gzipped profile.proto. Each layer has sample types of its own, so that none is added to
  * another. */
+#include "analysis/main_layer.h"
 #include "analysis/site_line.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "output/export_job.h"
-#include "output/main_layer.h"
 #include "output/protobuf.h"
 #include "output/screen.h"
 

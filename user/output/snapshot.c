@@ -1,7 +1,7 @@
 /* A memory snapshot for PyTorch's viewer, of each process's main layer. */
+#include "analysis/main_layer.h"
 #include "analysis/site_line.h"
 #include "output/export_job.h"
-#include "output/main_layer.h"
 #include "output/process_stem.h"
 #include "output/snapshot_parts.h"
 

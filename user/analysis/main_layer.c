@@ -1,4 +1,4 @@
-#include "output/main_layer.h"
+#include "analysis/main_layer.h"
 
 enum layer main_layer(const struct summary *summary, const struct process *process)
 {
