@@ -198,6 +198,7 @@ struct pool_totals {
  * A free has its layer, form, address and totals. It has a size only for FORM_MAPPED or with
  * totals, a device only with totals, and a stack only where one was taken. A failed call has a
  * status.
+ * A realloc or mremap that fails takes its free back with status 0, so that it counts once.
  */
 struct memory_record {
     enum layer layer;

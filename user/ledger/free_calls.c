@@ -213,7 +213,7 @@ int ledger_on_failed_free(struct ledger *ledger, struct process *process,
         return ledger_on_failed_unmap(ledger, process, record);
     if (ledger_take_back_free(ledger, process, record))
         return -1;
-    if (!process->steps.open.chosen)
+    if (!process->steps.open.chosen || (call->layer == LAYER_HEAP && !call->status))
         return 0;
 
     const struct block *block = map_find(&process->blocks[call->layer][call->form], call->address);

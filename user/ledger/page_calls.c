@@ -126,7 +126,7 @@ int ledger_on_failed_unmap(struct ledger *ledger, struct process *process,
         blocks_last(process, call->layer, FORM_MAPPED, call->address,
                     end_of(call->address, call->size), &block))
         return -1;
-    if (!block || !process->steps.open.chosen)
+    if (!block || !process->steps.open.chosen || !call->status)
         return 0;
     block->site->book->failed++;
     return ledger_announce_call(ledger, &(struct event){record, process, block->site->book}, true);

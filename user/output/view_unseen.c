@@ -1,5 +1,6 @@
 /* What the recording did not see, so that nobody takes its figures for more than they are. */
 #include "base/text.h"
+#include "capture/facts.h"
 #include "output/terminal_views.h"
 
 #define MAX_LIBRARIES 3
@@ -114,6 +115,16 @@ static void write_unknown_blocks(struct unseen *unseen)
                        label_count(inconsistencies).text, plural(inconsistencies));
 }
 
+static void write_heap_minimum(struct unseen *unseen)
+{
+    const char *least = dictionary_fact(&unseen->summary->dictionary, 0, FACT_HOST_HEAP);
+    uint64_t size;
+
+    if (least && !parse_integer(least, UINT64_MAX, &size) && size)
+        screen_wrapped(next_item(unseen), STYLE_PLAIN, "  Heap blocks under %s, by --min-size.",
+                       label_bytes(size).text);
+}
+
 static void write_notices(struct unseen *unseen)
 {
     size_t count = unseen->summary->notices.count;
@@ -132,5 +143,6 @@ void view_unseen(struct screen *screen, const struct summary *summary)
     write_losses(&unseen);
     write_gaps(&unseen);
     write_unknown_blocks(&unseen);
+    write_heap_minimum(&unseen);
     write_notices(&unseen);
 }

@@ -44,6 +44,7 @@ struct attacher {
     struct queue queues[QUEUE_COUNT];
     struct worker closers[CLOSER_COUNT];
     atomic_uint closings;
+    atomic_uint placings; /* that are under way */
 };
 
 struct order {
@@ -61,9 +62,11 @@ struct closing {
     int fd;
 };
 
+/* A close holds a lock that each new probe needs, and so would lengthen a new process's gap. */
 static void run_closing(struct job *job, void *context)
 {
-    (void)context;
+    while (((struct attacher *)context)->placings)
+        usleep(1000);
     close(((struct closing *)job)->fd);
 }
 
@@ -107,6 +110,7 @@ static int open_all(struct attacher *attacher, request_list *requests, struct pl
     bool in_batches =
         placement->thread == EVERY_PROCESS && programs_have_batches(attacher->options.programs);
 
+    attacher->placings++;
     for (size_t i = 0; !status && i < requests->count;) {
         struct uprobe_request *request = &requests->items[i];
         int fd;
@@ -120,6 +124,7 @@ static int open_all(struct attacher *attacher, request_list *requests, struct pl
         }
         status = fd < 0 ? -1 : array_push(&placement->fds, fd);
     }
+    attacher->placings--;
     placement->live_at = monotonic_ns();
     if (!status)
         return 0;
@@ -291,7 +296,7 @@ struct attacher *attacher_start(const struct attacher_options *options)
     attacher->options = *options;
     int status = 0;
     for (size_t i = 0; !status && i < CLOSER_COUNT; i++)
-        status = worker_start(&attacher->closers[i], run_closing, NULL);
+        status = worker_start(&attacher->closers[i], run_closing, attacher);
     for (size_t i = 0; !status && i < QUEUE_COUNT; i++) {
         struct queue *queue = &attacher->queues[i];
         queue->attacher = attacher;
