@@ -45,6 +45,8 @@ def test_parts_and_pieces_keep_the_stack_of_their_block(work):
 def test_null_is_one_oom(work):
     (oom,) = work.results.summary["ooms"]
     assert (oom["device"], oom["size"]) == (1, work.noted("refused")[0]["refused"])
+    (finding,) = work.results.summary["findings"]
+    assert "ask_too_much" in finding["text"], "the pool's caller is named, and not the pool"
 
 
 def test_libraries_without_the_pool_make_no_noise(work, shared_lab):

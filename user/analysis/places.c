@@ -57,6 +57,7 @@ static const char *const python_libraries[] = {
 
 static const char *const runtime_calls[] = {"acl", "rt", NULL};
 static const char *const npu_pool_functions[] = {"__cxa_throw", "torch_npu::profiler::", NULL};
+static const char *const mindspore_memory[] = {"mindspore::device::", NULL};
 static const char *const torch_libraries[] = {"libtorch", NULL};
 
 static bool has_prefix(const char *text, const char *const *prefixes)
@@ -130,6 +131,7 @@ static bool is_allocator(const struct place *place, enum layer layer)
         is_in_npu_pool(place))
         return true;
     return !place->frame->python && (is_in_library(place, allocator_libraries) ||
+                                     has_prefix(place->symbol->function, mindspore_memory) ||
                                      (layer == LAYER_TORCH_CPU && is_torch_plumbing(place)));
 }
 
