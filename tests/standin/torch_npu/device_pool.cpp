@@ -108,7 +108,7 @@ Block *DevicePool::expand(const Block &wanted)
             segment = known.get();
     if (!segment) {
         void *base;
-        if (aclrtReserveMemAddress(&base, EXPANDABLE_RANGE, 0, nullptr, 1))
+        if (aclrtReserveMemAddress(&base, EXPANDABLE_RANGE, 0, nullptr, 0))
             abort();
         segment =
             new ExpandableSegment{wanted.stream, reinterpret_cast<uintptr_t>(base), piece_size};

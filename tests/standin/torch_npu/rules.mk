@@ -77,4 +77,4 @@ $(BUILD)/fixtures/torch_npu-$(ARCH)-%.so: $(TORCH_NPU_WHOLE)/%.so
 $(BUILD)/fixtures/torch_npu-$(OTHER_ARCH)-%.so: $(TORCH_NPU_WHOLE)/$(OTHER_ARCH)-%.so
 	$(torch_npu_fixture)
 
-$(BUILD)/unit/test_pool_search: | $(POOL_FIXTURES)
+$(BUILD)/unit/test_pool_search: | $(POOL_FIXTURES) $(FIXTURE_FILES)
