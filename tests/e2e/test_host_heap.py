@@ -40,13 +40,13 @@ def kept_by(job, allocator):
 def test_each_call_is_counted_once(lab):
     job = heap_job(lab)
     tracer = lab.attach(job, flags=("--host-heap", *QUIET))
-    job.do("forms", "operators")
+    job.do("forms", "calloc", "operators")
     results = stop(tracer)
 
     results.assert_nothing_lost()
     assert_book_equals(*results.books(job.pid, "heap"), job.counts)
     assert kept_blocks(lab, results, job.pid) == kept_by(job, "glibc")
-    assert_calls(results.site_holding(6000), "call_each_form", "serve", "main")
+    assert_calls(results.site_holding(9001), "call_each_form", "serve", "main")
 
 
 def warm_up(job):
@@ -76,6 +76,7 @@ def test_a_preloaded_allocator_is_traced_with_its_own_operators(lab, allocator):
     job = heap_job(lab, allocator)
     warm_up(job)
     tracer = lab.attach(job, flags=("--host-heap", *QUIET))
+    job.do("calloc")
     use_everything(job)
 
     assert_everything_counted(lab, stop(tracer), job, allocator)

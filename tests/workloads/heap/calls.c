@@ -74,7 +74,6 @@ long call_each_form(long unused)
     release(given(malloc(64 * MIB), 64 * MIB), 64 * MIB);
     keep("malloc", malloc(10), 10);
     keep("malloc", malloc(40 * MIB), 40 * MIB);
-    keep("calloc", calloc(30, 200), 6000);
     keep("aligned_alloc", aligned_alloc(8, 8008), 8008);
     keep("aligned_alloc", aligned_alloc(256, 8192), 8192);
     REQUIRE(!posix_memalign(&block, 8, 9000));
@@ -85,10 +84,19 @@ long call_each_form(long unused)
     release(given(valloc(9003), 9003), 9003);
     call_reallocs();
 
-    REQUIRE(!malloc(impossible) && !calloc(impossible, 16));
+    REQUIRE(!malloc(impossible));
     REQUIRE(posix_memalign(&block, 3, 9004) == EINVAL);
-    for (int i = 0; i < 3; i++)
-        refused();
+    refused();
+    refused();
+    return unused;
+}
+
+/* Apart, since it can end in a jump to memset, where only a return probe sees its result. */
+long call_calloc(long unused)
+{
+    keep("calloc", calloc(30, 200), 6000);
+    REQUIRE(!calloc(impossible, 16));
+    refused();
     return unused;
 }
 

@@ -18,7 +18,8 @@ void refused(void);
 void kept(const char *function, size_t size);
 
 /* The commands. Each takes a number and gives one. */
-long call_each_form(long), call_operators(long), map_and_unmap(long), throw_from_new(long);
+long call_each_form(long), call_calloc(long);
+long call_operators(long), map_and_unmap(long), throw_from_new(long);
 long churn_in_threads(long), lose(long), hide_pointers(long), touch(long), eat(long);
 long start_waiters(long), count_disturbances(long), get_stuck(long), count_signals(long);
 long end_main_thread(long);

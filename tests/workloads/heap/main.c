@@ -110,6 +110,7 @@ static const struct {
     {"fork", fork_child},
     {"exec", exec_self},
     {"forms", call_each_form},
+    {"calloc", call_calloc},
     {"operators", call_operators},
     {"mappings", map_and_unmap},
     {"throw", throw_from_new},
