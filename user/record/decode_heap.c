@@ -34,6 +34,14 @@ int heap_write(const struct call *call, enum record_kind kind, struct memory_rec
     return call_write(call, &record);
 }
 
+bool heap_call_is_allocators(const struct call *call)
+{
+    const struct mapping *caller =
+        live_process_mapping_at(call->process, call->event->args[CALLER_ARG]);
+
+    return caller && caller->module && caller->module->library == LIBRARY_ALLOCATOR;
+}
+
 static void lower_counter(const struct heap_state *heap, uint64_t address)
 {
     if (heap->filter)
@@ -59,14 +67,15 @@ static int take_block(const struct call *call, struct heap_thread *thread)
     struct heap_state *heap = call->state;
     uint64_t address = call->event->args[HEAP_OLD];
     const struct heap_block *block = map_find(&heap->blocks, address);
-    /* An allocator's operator delete or sized free can go on to call its plain free. */
-    bool is_repeat = address == thread->last_freed && call->row->kind == CALL_FREE;
+    /* A sized free can go on to the plain one, and glibc frees a thread's cache again at its exit. */
+    bool is_repeat = !block && call->row->kind == CALL_FREE &&
+                     (address == thread->last_freed || heap_call_is_allocators(call));
 
     thread->last_freed = address;
     thread->last_given = 0;
     thread->in_realloc = call->row->kind != CALL_FREE;
     thread->took_known = block;
-    if (!block && (is_repeat || heap->filter))
+    if (is_repeat || (!block && heap->filter))
         return 0;
     if (block) {
         thread->taken = *block;

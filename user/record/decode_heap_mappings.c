@@ -107,16 +107,6 @@ static int give_back(const struct call *call, struct heap_thread *thread)
     return any_recorded(&thread->unmapped) ? heap_write(call, RECORD_FREE_FAILED, memory) : 0;
 }
 
-/* The allocator's library, if that made the call: for its heap or, in libc, for a thread's stack.
- */
-static bool is_allocators_own(const struct call *call)
-{
-    const struct mapping *caller =
-        live_process_mapping_at(call->process, call->event->args[CALLER_ARG]);
-
-    return caller && caller->module && caller->module->library == LIBRARY_ALLOCATOR;
-}
-
 /* What mremap is given from before the attach could be a file's pages. */
 static bool gives_block(const struct call *call, const struct heap_thread *thread)
 {
@@ -125,7 +115,7 @@ static bool gives_block(const struct call *call, const struct heap_thread *threa
 
     if (call->row->kind == CALL_MMAP)
         return args[HEAP_FLAGS] & MAP_ANONYMOUS && args[HEAP_PROTECTION] &&
-               !is_allocators_own(call);
+               !heap_call_is_allocators(call);
     if (size_taken(call))
         return thread->unmapped.count;
     size_t at = first_above(&heap->mappings, args[HEAP_OLD]);
@@ -155,7 +145,7 @@ static int note_result(const struct call *call, struct heap_thread *thread)
                                                                   heap->epoch, recorded}))
         return -1;
     /* Every block in a new part of the heap will be seen. The rest is the allocator's records. */
-    if (heap->keeps_free_space && call->row->kind == CALL_MMAP && is_allocators_own(call) &&
+    if (heap->keeps_free_space && call->row->kind == CALL_MMAP && heap_call_is_allocators(call) &&
         (args[HEAP_FLAGS] & (MAP_ANONYMOUS | MAP_STACK)) == MAP_ANONYMOUS)
         return free_space_add(&heap->free_space, start, start + memory.size);
     memory.address = start;

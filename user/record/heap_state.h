@@ -50,5 +50,7 @@ void heap_state_end_thread(struct live_process *process, pid_t tid);
 
 /* The rest is shared by the decoder's two files. */
 int decode_heap_mapping(const struct call *call, struct heap_thread *thread);
+/* Whether the caller is in an allocator's own library, which for glibc is all of libc. */
+bool heap_call_is_allocators(const struct call *call);
 /* Fills in the layer, the device and the function's name, and a stack where one is due. */
 int heap_write(const struct call *call, enum record_kind kind, struct memory_record memory);

@@ -76,6 +76,13 @@ static void *hold_on_stack(void *unused)
     return unused;
 }
 
+/* At its exit, glibc passes what this leaves in the thread's cache to free once more. */
+static void *come_and_go(void *unused)
+{
+    free(calloc(1, 40));
+    return unused;
+}
+
 int main(void)
 {
     pthread_t thread;
@@ -84,6 +91,8 @@ int main(void)
     if (pthread_create(&thread, NULL, hold_on_stack, NULL))
         abort();
     pthread_barrier_wait(&started);
+    if (pthread_create(&thread, NULL, come_and_go, NULL) || pthread_join(thread, NULL))
+        abort();
     keep_some();
     lose_some();
     wipe_stack();
