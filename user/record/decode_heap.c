@@ -67,7 +67,8 @@ static int take_block(const struct call *call, struct heap_thread *thread)
     struct heap_state *heap = call->state;
     uint64_t address = call->event->args[HEAP_OLD];
     const struct heap_block *block = map_find(&heap->blocks, address);
-    /* A sized free can go on to the plain one, and glibc frees a thread's cache again at its exit. */
+    /* A sized free can go on to the plain one, and glibc frees a thread's cache again at its exit.
+     */
     bool is_repeat = !block && call->row->kind == CALL_FREE &&
                      (address == thread->last_freed || heap_call_is_allocators(call));
 
