@@ -5,6 +5,11 @@
 set -eu
 scripts=$(dirname "$0")
 
+# Node.js often comes from elsewhere, and the distribution's npm conflicts with such a one.
+node_packages() {
+    command -v npm >/dev/null || echo nodejs npm
+}
+
 apt_packages() {
     cross='python3 dpkg-dev debian-archive-keyring'
     case $(uname -m) in
@@ -17,6 +22,7 @@ apt_packages() {
         echo gcc g++ make libc6-dev clang libbpf-dev libdw-dev libelf-dev libcapstone-dev \
             libcjson-dev libzstd-dev libxxhash-dev libunistring-dev libiberty-dev zlib1g-dev \
             libcsv-dev libsqlite3-dev
+        node_packages
         # Ubuntu ships bpftool with each kernel's tools.
         if grep -qs '^ID=ubuntu' /etc/os-release; then
             echo linux-tools-generic
@@ -26,7 +32,7 @@ apt_packages() {
         ;;
     test | test-unit | test-sanitized | test-e2e)
         echo libcmocka-dev lld llvm python3 python3-pytest sudo util-linux mount \
-            heaptrack valgrind libjemalloc2 libtcmalloc-minimal4 golang-go libxml2-utils
+            heaptrack valgrind libjemalloc2 libtcmalloc-minimal4 golang-go libxml2-utils chromium
         ;;
     lint) echo libcmocka-dev clang-format clang-tidy shellcheck black flake8 ;;
     test-pythons) apt_packages test && echo libpython3-dev ;;
@@ -42,10 +48,11 @@ dnf_packages() {
         echo gcc gcc-c++ make clang bpftool libbpf-devel elfutils-devel capstone-devel \
             cjson-devel libzstd-devel xxhash-devel libunistring-devel binutils-devel zlib-devel \
             libcsv-devel sqlite-devel
+        node_packages
         ;;
     test | test-unit | test-sanitized | test-e2e | test-pythons)
         echo libcmocka-devel libasan libubsan lld llvm python3 python3-pytest sudo util-linux \
-            heaptrack valgrind jemalloc gperftools-libs golang libxml2
+            heaptrack valgrind jemalloc gperftools-libs golang libxml2 chromium
         ;;
     lint) echo libcmocka-devel clang-tools-extra ShellCheck black python3-flake8 ;;
     bench) echo python3 bpftrace ;;

@@ -20,7 +20,36 @@ struct surveyor {
     struct map details;              /* by a hash of what each is about */
     struct process_state *processes; /* by id; 0 has the range of what is no one process's */
     uint64_t sampled_at;
+    const struct level_listener *listener; /* can be NULL */
 };
+
+static const char *const scope_names[] = {
+    [SCOPE_SYSTEM] = "system", [SCOPE_ALL_PROCESSES] = "all", [SCOPE_PROCESS] = "process",
+    [SCOPE_BOOK] = "book",     [SCOPE_LIBRARY] = "library",
+};
+
+static const char *const measure_names[] = {
+    [MEASURE_USED] = "used",
+    [MEASURE_VSS] = "vss",
+    [MEASURE_RSS] = "rss",
+    [MEASURE_PSS] = "pss",
+    [MEASURE_CGROUP_USED] = "cgroup_used",
+    [MEASURE_CGROUP_LIMIT] = "cgroup_limit",
+    [MEASURE_DEVICE] = "device",
+    [MEASURE_HEAP] = "heap",
+    [MEASURE_LIVE] = "live",
+    [MEASURE_RESERVED] = "reserved",
+};
+
+const char *detail_scope_name(enum detail_scope scope)
+{
+    return scope_names[scope];
+}
+
+const char *measure_name(enum measure measure)
+{
+    return measure_names[measure];
+}
 
 static int widen_ranges(void *context, const struct process *process, const struct step *step,
                         uint64_t time)
@@ -77,7 +106,8 @@ static int set_level(struct surveyor *surveyor, struct detail about, uint64_t ti
     }
     gauge_set(&detail->gauge, state->range, time,
               is_change ? detail->gauge.current + level : level);
-    return 0;
+    const struct level_listener *listener = surveyor->listener;
+    return listener ? listener->changed(listener->context, map_key_of(detail), detail, time) : 0;
 }
 
 /* Once for each round of samples, so that no sum mixes two rounds or lacks a process. */
@@ -191,11 +221,13 @@ static int compare_details(const void *left, const void *right)
            COMPARE(b->gauge.end, a->gauge.end) ?: strcmp(a->library ?: "", b->library ?: "");
 }
 
-int details_of(detail_list *details, const struct summary *summary)
+static int survey(detail_list *details, const struct summary *summary,
+                  const struct level_listener *listener)
 {
     struct surveyor surveyor = {
         summary, CALLERS_OF(summary), MAP_OF(struct detail),
-        calloc(ledger_process_count(summary->ledger) + 1, sizeof(struct process_state))};
+        calloc(ledger_process_count(summary->ledger) + 1, sizeof(struct process_state)),
+        .listener = listener};
     struct observer observer = {.event = on_event, .context = &surveyor};
     struct summary all_time = *summary;
     const struct detail *detail;
@@ -213,5 +245,19 @@ int details_of(detail_list *details, const struct summary *summary)
     map_clear(&surveyor.details);
     callers_free(&surveyor.callers);
     free(surveyor.processes);
+    return status;
+}
+
+int details_of(detail_list *details, const struct summary *summary)
+{
+    return survey(details, summary, NULL);
+}
+
+int details_follow(const struct summary *summary, const struct level_listener *listener)
+{
+    detail_list details = {0};
+    int status = survey(&details, summary, listener);
+
+    array_free(&details);
     return status;
 }

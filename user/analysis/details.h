@@ -38,3 +38,15 @@ typedef ARRAY(struct detail) detail_list;
 
 /* From the widest scope to the narrowest. With --steps, the range spans all that were chosen. */
 int details_of(detail_list *details, const struct summary *summary);
+
+struct level_listener {
+    /* The key stands for what the detail is about. Its new level is `gauge.current`. */
+    int (*changed)(void *context, uint64_t key, const struct detail *detail, uint64_t time);
+    void *context;
+};
+
+/* Shows every change of every level, inside the filter's range or not. */
+int details_follow(const struct summary *summary, const struct level_listener *listener);
+
+const char *detail_scope_name(enum detail_scope scope);
+const char *measure_name(enum measure measure);

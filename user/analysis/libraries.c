@@ -34,6 +34,17 @@ void callers_free(struct callers *callers)
     map_clear(&callers->libraries);
 }
 
+const char *called_function(const struct dictionary *dictionary, const struct block *block)
+{
+    const struct stack *stack = dictionary_stack(dictionary, block->site->stack);
+    const struct frame *probed =
+        stack->depth ? dictionary_frame(dictionary, stack->frames[0]) : NULL;
+
+    if (block->api || !probed || probed->python || !probed->symbols.count)
+        return dictionary_name(dictionary, block->api);
+    return array_last(&probed->symbols)->function;
+}
+
 int tallies_add_site(library_tallies *tallies, struct callers *callers, const struct site *site,
                      struct tally tally)
 {

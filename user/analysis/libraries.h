@@ -14,6 +14,8 @@ struct callers {
 /* A path, or a phrase in brackets, that lasts as long as the summary. NULL when memory runs out. */
 const char *callers_library(struct callers *callers, const struct site *site);
 void callers_free(struct callers *callers);
+/* The function that the job called for the block, or NULL if unknown. */
+const char *called_function(const struct dictionary *dictionary, const struct block *block);
 
 /* Of the blocks that were allocated in a range. The persistent ones were not freed by its end. */
 struct tally {

@@ -35,17 +35,6 @@ struct block_table {
     bool only_lost;
 };
 
-static const char *called_function(const struct dictionary *dictionary, const struct block *block)
-{
-    const struct stack *stack = dictionary_stack(dictionary, block->site->stack);
-    const struct frame *probed =
-        stack->depth ? dictionary_frame(dictionary, stack->frames[0]) : NULL;
-
-    if (block->api || !probed || probed->python || !probed->symbols.count)
-        return dictionary_name(dictionary, block->api);
-    return array_last(&probed->symbols)->function;
-}
-
 static int write_block(void *context, const struct block *block, uint64_t address, uint64_t time)
 {
     struct block_table *table = context;

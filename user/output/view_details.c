@@ -18,35 +18,17 @@ static const struct column columns[] = {
     {"library", "LIBRARY"},
 };
 
-static const char *const scope_names[] = {
-    [SCOPE_SYSTEM] = "system", [SCOPE_ALL_PROCESSES] = "all", [SCOPE_PROCESS] = "process",
-    [SCOPE_BOOK] = "book",     [SCOPE_LIBRARY] = "library",
-};
-
-static const char *const measure_names[] = {
-    [MEASURE_USED] = "used",
-    [MEASURE_VSS] = "vss",
-    [MEASURE_RSS] = "rss",
-    [MEASURE_PSS] = "pss",
-    [MEASURE_CGROUP_USED] = "cgroup_used",
-    [MEASURE_CGROUP_LIMIT] = "cgroup_limit",
-    [MEASURE_DEVICE] = "device",
-    [MEASURE_HEAP] = "heap",
-    [MEASURE_LIVE] = "live",
-    [MEASURE_RESERVED] = "reserved",
-};
-
 static void write_detail(struct sheet *sheet, const struct detail *detail)
 {
     const struct gauge *gauge = &detail->gauge;
     const struct book *book = detail->book;
 
     sheet_row(sheet, (struct cell[]){
-                         CELL_TEXT(scope_names[detail->scope]),
+                         CELL_TEXT(detail_scope_name(detail->scope)),
                          CELL_IF(detail->process, detail->process->pid),
                          CELL_TEXT(book ? layer_name(book->layer) : NULL),
                          CELL_SIGNED(book ? book->device : DEVICE_UNKNOWN),
-                         CELL_TEXT(measure_names[detail->measure]),
+                         CELL_TEXT(measure_name(detail->measure)),
                          CELL(gauge->current),
                          CELL(gauge->start),
                          CELL(gauge->end),
