@@ -1,6 +1,7 @@
 #include "analysis/holders.h"
 #include "base/error.h"
 #include "made_job.h"
+#include "sample_memory.h"
 
 #define SEGMENT (16 * GIB)
 #define TORCH "/env/lib/python3.12/site-packages/torch/"
@@ -243,6 +244,79 @@ static void each_block_keeps_the_owner_that_its_record_gave(void **state)
     assert_contains(csv, ",2097152,0.666667,1,\"RUNTIME\"");
 }
 
+static void push_random_record(struct sample *sample, uint64_t *seed, uint32_t stacks)
+{
+    static const enum layer layers[] = {LAYER_HAL, LAYER_PTA, LAYER_PTA, LAYER_ATB,
+                                        LAYER_TORCH_CPU};
+    static const enum record_kind kinds[] = {RECORD_ALLOC, RECORD_ALLOC, RECORD_FREE,
+                                             RECORD_FREE_FAILED, RECORD_REUSABLE};
+    uint64_t address = (sample_random(seed) % 24) * MIB, size = sample_random(seed) % (4 * MIB);
+    enum layer layer = layers[sample_random(seed) % COUNT_OF(layers)];
+    uint32_t stack = sample_random(seed) % (stacks + 1);
+    uint64_t choice = sample_random(seed) % 16;
+    struct memory_record call = {layer, (int32_t)(size % 2),           address, size,
+                                 stack, .awaits_stream = size % 3 == 0};
+
+    sample->process = sample->tid = 1 + sample_random(seed) % sample->process_count;
+    if (size % 5 == 0)
+        call.totals = (struct pool_totals){true, address, size * 9, address};
+    if (choice == 0)
+        made_step_start(sample);
+    else if (choice == 1)
+        made_oom(sample, layer, size, stack);
+    else if (choice == 2)
+        sample_virtual(sample, size % VIRTUAL_CALL_COUNT, address, size, 1);
+    else if (choice == 3)
+        sample_push(sample, (struct record){RECORD_ACCESS, .access.address = address});
+    else
+        sample_call(sample, kinds[choice % COUNT_OF(kinds)], call);
+}
+
+static void assert_holdings_match_books(const struct sample *sample, enum moment_kind kind)
+{
+    holdings_free(&holdings);
+    assert_int_equal(holders_at(&holdings, sample->summary, (struct moment){kind}), 0);
+    assert_true(holdings.count);
+    array_for_each (holding, &holdings) {
+        uint64_t owned = 0;
+
+        array_for_each (owner, &holding->owners)
+            owned += owner->bytes;
+        assert_int_equal(owned, holding->shares.bytes);
+        assert_int_equal(owned, kind == MOMENT_PEAK ? holding->book->peak_bytes
+                                                    : holding->book->live_bytes);
+    }
+}
+
+static void views_agree_with_the_books_of_any_records(void **state)
+{
+    static const char *const names[] = {"holders",    "oom",         "fragmentation", "owners",
+                                        "step-leaks", "fluctuation", "inefficient"};
+    struct sample *sample = *state;
+    struct filter filters[] = {{.layers = 0},
+                               {.layers = 1 << LAYER_PTA},
+                               {.from = {"A", NS_PER_MS}, .to = {"B", 2 * NS_PER_MS}},
+                               {.layers = 0}};
+    uint64_t seed = 7;
+
+    assert_int_equal(step_choice_add(&filters[3].steps, "5-20"), 0);
+    called_from(sample, "backward", TORCH "autograd/__init__.py", "main", "/job/train.py");
+    called_from(sample, "step", TORCH "optim/adam.py", "main", "/job/train.py");
+    made_line(sample, 1);
+    sample_process(sample, 1, 0, "train");
+    made_late_process(sample, 2);
+    for (int i = 0; i < 3000; i++)
+        push_random_record(sample, &seed, sample->stack_count);
+    for (size_t i = 0; i < COUNT_OF(filters); i++) {
+        sample_summary(sample, &filters[i]);
+        assert_holdings_match_books(sample, MOMENT_PEAK);
+        assert_holdings_match_books(sample, MOMENT_END);
+        for (size_t j = 0; j < COUNT_OF(names); j++)
+            assert_non_null(made_view(sample, names[j], AS_TEXT, (struct holder_options){0}));
+    }
+    filter_free(&filters[3]);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -253,6 +327,7 @@ int main(void)
         sample_test(the_innermost_known_frame_names_the_owner),
         sample_test(what_outlives_its_pass_is_a_gradient_or_state),
         sample_test(each_block_keeps_the_owner_that_its_record_gave),
+        sample_test(views_agree_with_the_books_of_any_records),
     };
     int failures = cmocka_run_group_tests(tests, NULL, NULL);
 

@@ -2,6 +2,7 @@
 #include "base/error.h"
 #include "capture/facts.h"
 #include "made_job.h"
+#include "sample_memory.h"
 
 #define CAPACITY (32 * GIB)
 #define BASE (1024 * GIB)
@@ -211,6 +212,30 @@ static void a_limit_is_not_put_down_to_other_processes(void **state)
     assert_contains(post_mortem_text(sample), "set_per_process_memory_fraction");
 }
 
+static void the_pieces_of_a_growing_segment_are_part_of_the_request(void **state)
+{
+    struct sample *sample = *state;
+    uint32_t kept = made_line(sample, 10), asker = made_line(sample, 20);
+    struct memory_record piece = {LAYER_HAL, 0, 0, GIB, asker, .form = FORM_HANDLE};
+
+    sample_process(sample, 41, 0, "train");
+    fill(sample, 20, 900 * MIB, kept);
+    for (uint64_t handle = 1; handle <= 11; handle++)
+        sample_create_handle(sample, handle, GIB, asker);
+    struct oom_record request = {LAYER_PTA, 0, GIB, true, sample->time, asker};
+    sample_call(sample, RECORD_ALLOC_FAILED, piece);
+    for (uint64_t handle = 1; handle <= 11; handle++)
+        sample_release_handle(sample, handle);
+    made_device_memory(sample, CAPACITY, 11 * GIB);
+    sample_push(sample, (struct record){RECORD_OOM, .oom = request});
+
+    /* The 2.4 GiB that are idle exceed the last piece, and not the request. */
+    const struct post_mortem *oom = examine(sample, CAPACITY);
+    assert_int_equal(oom->cause, OOM_LIVE);
+    assert_int_equal(oom->use.live, 20 * (900 * MIB));
+    assert_contains(oom_finding(sample)->text, "could not get at least 12.0 GiB");
+}
+
 static void thousands_of_failures_give_one_finding(void **state)
 {
     struct sample *sample = *state;
@@ -245,6 +270,7 @@ int main(void)
         sample_test(traced_neighbours_on_the_same_device_are_explained),
         sample_test(a_huge_request_is_its_own_cause),
         sample_test(a_limit_is_not_put_down_to_other_processes),
+        sample_test(the_pieces_of_a_growing_segment_are_part_of_the_request),
         sample_test(thousands_of_failures_give_one_finding),
     };
 

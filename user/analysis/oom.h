@@ -1,7 +1,7 @@
 /* Why each refused request did not fit. docs/out-of-memory.md has the rules. */
 #pragma once
 
-#include "analysis/summary.h"
+#include "analysis/block_list.h"
 
 /* A retry loop can fail without end. Past this many, only the last is kept. */
 #define MAX_POST_MORTEMS 10000
@@ -33,6 +33,8 @@ struct device_use {
 struct post_mortem {
     uint64_t number; /* counts from 1, in order of failure, over all processes */
     struct oom_record request;
+    /* Of an expandable segment, got before one was refused. The request's size includes them. */
+    struct site_share pieces;
     const struct site *site;
     uint32_t step; /* 0 outside any */
     enum oom_cause cause;

@@ -24,7 +24,10 @@ static struct phrase describe_request(const struct summary *summary, const struc
     if (oom->step)
         snprintf(step, sizeof(step), " in step %u", oom->step);
     snprintf(phrase.text, sizeof(phrase.text), "%s could not get %s%s%s%s%s",
-             site_line(summary, oom->site).text, request->size_is_segment ? "a segment of " : "",
+             site_line(summary, oom->site).text,
+             oom->pieces.bytes          ? "at least "
+             : request->size_is_segment ? "a segment of "
+                                        : "",
              request->size ? label_bytes(request->size).text : "memory", is_library ? " for " : "",
              is_library ? module : "", step);
     return phrase;
