@@ -224,17 +224,17 @@ static void each_block_keeps_the_owner_that_its_record_gave(void **state)
 {
     struct sample *sample = *state;
     uint32_t linear = called_from(sample, "__init__", TORCH "nn/modules/linear.py", "f", "a.py");
-    struct memory_record calls[] = {
-        {LAYER_PTA, 0, SEGMENT, 512, linear, .owner = 1},
-        {LAYER_PTA, 0, SEGMENT + MIB, 1024, linear},
-        {LAYER_HAL, 0, GIB, MIB, .owner_module = 3},
-        {LAYER_HAL, 0, 2 * GIB, 2 * MIB, .owner_module = 7},
-    };
 
     sample_push(sample, (struct record){RECORD_NAME, .name = {1, "PTA@ops@aten"}});
     sample_process(sample, 41, 0, "train");
-    for (size_t i = 0; i < COUNT_OF(calls); i++)
-        sample_push(sample, (struct record){RECORD_ALLOC, .memory = calls[i]});
+    sample_call(sample, RECORD_ALLOC,
+                (struct memory_record){LAYER_PTA, 0, SEGMENT, 512, linear, .owner = 1});
+    sample_call(sample, RECORD_ALLOC,
+                (struct memory_record){LAYER_PTA, 0, SEGMENT + MIB, 1024, linear});
+    sample_call(sample, RECORD_ALLOC,
+                (struct memory_record){LAYER_HAL, 0, GIB, MIB, .owner_module = 3});
+    sample_call(sample, RECORD_ALLOC,
+                (struct memory_record){LAYER_HAL, 0, 2 * GIB, 2 * MIB, .owner_module = 7});
     sample_summary(sample, NULL);
 
     const char *csv = made_view(sample, "owners", AS_CSV, (struct holder_options){{MOMENT_END}});

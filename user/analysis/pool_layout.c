@@ -94,17 +94,25 @@ static const struct extent *block_before(const struct draft *draft, size_t index
     return block && block->address < address ? block : NULL;
 }
 
+static bool continues_segment(const struct draft *draft, const struct segment *piece)
+{
+    if (!draft->layout->segments.count)
+        return false;
+    const struct segment_layout *last = array_last(&draft->layout->segments);
+    /* A declared piece does not say that it is expandable, but a block across its start does. */
+    return last->address + last->size == piece->address &&
+           ((piece->kind == SEGMENT_MAPPING && last->expandable) ||
+            block_before(draft, draft->next, piece->address));
+}
+
 static int open_segment(struct draft *draft, const struct segment *piece)
 {
     struct pool_layout *layout = draft->layout;
-    struct segment_layout *last = layout->segments.count ? array_last(&layout->segments) : NULL;
     bool is_mapping = piece->kind == SEGMENT_MAPPING;
 
-    /* A declared piece does not say that it is expandable, but a block across its start does. */
-    if (last && last->address + last->size == piece->address &&
-        ((is_mapping && last->expandable) || block_before(draft, draft->next, piece->address))) {
-        last->size += piece->size;
-        last->expandable = true;
+    if (continues_segment(draft, piece)) {
+        array_last(&layout->segments)->size += piece->size;
+        array_last(&layout->segments)->expandable = true;
         return 0;
     }
     return array_push(&layout->segments,
