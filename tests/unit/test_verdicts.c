@@ -361,6 +361,8 @@ static void a_dump_without_stacks_or_times_shows_a_leak_of_varying_sizes(void **
 {
     struct sample *sample = *state;
 
+    sample_push(sample, (struct record){RECORD_START,
+                                        .start = &(struct start_record){.stamp = SAMPLE_STAMP}});
     state_fact(sample, FACT_ORIGIN, "a dump");
     state_fact(sample, FACT_NO_TIMES, "yes");
     sample_process(sample, 10, -1, NULL);
@@ -459,7 +461,7 @@ int main(void)
         sample_test(an_early_loss_does_not_excuse_later_growth),
         sample_test(segments_are_a_cache_only_where_the_pool_is_traced),
         sample_test(the_drivers_figures_say_when_the_device_fills),
-        sample_test(a_dump_without_stacks_or_times_shows_a_leak_of_varying_sizes),
+        empty_sample_test(a_dump_without_stacks_or_times_shows_a_leak_of_varying_sizes),
         sample_test(a_scan_makes_a_finding_of_lost_blocks),
         sample_test(one_rank_of_512_is_singled_out_with_its_site_and_host),
         sample_test(pipeline_stages_are_not_odd_but_a_lone_leak_is),

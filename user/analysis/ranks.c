@@ -171,6 +171,7 @@ int ranks_of(const struct summary *summary, rank_list *ranks)
     if (list_ranks(summary, ranks))
         return -1;
     for (size_t first = 0, end = 0; first < ranks->count; first = end) {
+        end = first + 1;
         while (end < ranks->count && !order_kinds(ranks->items[first].book, ranks->items[end].book))
             end++;
         if (compare_peers(summary, &ranks->items[first], end - first))

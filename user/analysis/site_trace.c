@@ -27,7 +27,8 @@ static void *start(const struct summary *summary)
     *tracer = (struct tracer){
         .summary = summary,
         .has_times = !dictionary_fact(&summary->dictionary, 0, FACT_NO_TIMES),
-        .traces_books = dictionary_fact(&summary->dictionary, 0, FACT_ORIGIN),
+        .traces_books =
+            dictionary_fact(&summary->dictionary, 0, FACT_ORIGIN) && !summary->start.stacks,
         .timelines = timelines,
         .traces = MAP_OF(struct site_trace *),
     };

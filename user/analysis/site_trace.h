@@ -30,5 +30,5 @@ extern const struct watcher site_tracer;
 /* Each brings what it gives up to the end of the run. NULL when memory runs out. */
 const struct timeline *timeline_of(struct summary *summary, const struct process *process);
 const struct site_trace *site_trace_of(struct summary *summary, const struct site *site);
-/* Of the book as if it were one site. It is kept only for imported files. */
+/* Of the book as if it were one site. It is kept only for imported files without stacks. */
 const struct site_trace *book_trace_of(struct summary *summary, const struct book *book);
