@@ -65,7 +65,8 @@ def test_growth_is_sampled_and_a_launchers_helpers_are_left_out(lab):
     results = tracer.finish()
 
     assert [process["pid"] for process in results.summary["processes"]] == [job.pid]
-    assert levels(lab, results, job.pid)["rss"]["delta"] == pytest.approx(50 * MIB, abs=2 * MIB)
+    rss = levels(lab, results, job.pid)["rss"]
+    assert 64 * MIB <= rss["start"] < 90 * MIB and 130 * MIB < rss["max"] < 140 * MIB
     assert "[stack]" in [region["name"] for region in view(lab, results, "maps", "regions")]
 
 

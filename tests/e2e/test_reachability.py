@@ -145,8 +145,11 @@ def test_a_launched_command_keeps_its_signals_children_and_status(lab):
 
 
 @pytest.mark.host_only
-def test_a_command_that_ctrl_c_ends_is_scanned(lab):
+def test_a_command_that_has_lost_its_main_thread_is_scanned_when_ctrl_c_ends_it(lab):
     tracer, job = lab.launch("heap_job", FLAGS, libraries=None)
+    # Until the probes are bound to another thread, this block could be freed unseen.
+    job.do("lose 4000", "end-main-thread")
+    tracer.until_captured(lambda summary: summary["gaps"])
     job.do("start-waiters", "lose 5000")
     os.killpg(tracer.child.pid, signal.SIGINT)
 

@@ -149,7 +149,7 @@ static bool counts_any(const char *line, const char *label)
 /* In smaps, a region's line is followed by its figures, and its flags come last. */
 static int read_areas(struct reader *reader, char *smaps)
 {
-    struct area area = {0};
+    struct area area = {.region.path = ""};
 
     for (char *line; (line = strsep(&smaps, "\n"));) {
         struct memory_region region;

@@ -1,5 +1,6 @@
 /* The warden's process. When memory runs out it exits, which lets every target go. */
 #include "base/map.h"
+#include "reach/interruption.h"
 #include "reach/warden.h"
 #include "target/procfs.h"
 
@@ -15,7 +16,6 @@
 /* A thread in an uninterruptible wait cannot stop. The others wait this long for it. */
 #define LONGEST_WAIT_NS (3 * NS_PER_SECOND)
 #define SEIZE_OPTIONS (PTRACE_O_TRACECLONE | PTRACE_O_TRACEEXEC | PTRACE_O_TRACEEXIT)
-#define BIT_OF(signal) (UINT64_C(1) << ((signal)-1))
 
 struct ward {
     pid_t pid;
@@ -31,7 +31,8 @@ struct ward {
 };
 
 struct ward_thread {
-    bool held, in_group_stop, restarted, had_real_interruption;
+    bool held;
+    struct interruption interruption;
 };
 
 static int tracer_socket;
@@ -65,13 +66,10 @@ static void release(struct ward *ward)
 
     map_for_each (thread, &ward->threads) {
         pid_t tid = (pid_t)map_key_of(thread);
-        struct signal_sets sets;
 
         if (!thread->held)
             continue;
-        if (thread->restarted && procfs_signals(tid, &sets) &&
-            (sets.pending | (tid == ward->pid ? sets.shared : 0)) & sets.caught & ~sets.blocked)
-            stopped_thread_interrupt_call(tid);
+        interruption_redo_if_due(&thread->interruption, ward->pid, tid);
         ptrace(PTRACE_DETACH, tid, NULL, NULL);
     }
     map_clear(&ward->threads);
@@ -199,7 +197,7 @@ static void on_exit_stop(struct ward *ward, pid_t tid, struct ward_thread *threa
             ward->state = PAUSING;
             ward->since = monotonic_ns();
         }
-        thread->restarted = false;
+        thread->interruption.restarted = false;
         hold(ward, tid, thread);
         return;
     }
@@ -207,33 +205,6 @@ static void on_exit_stop(struct ward *ward, pid_t tid, struct ward_thread *threa
         keep_registers(ward, &registers);
     ptrace(PTRACE_DETACH, tid, NULL, NULL);
     map_remove(&ward->threads, (uint64_t)tid);
-}
-
-/* The kernel discards a signal that would be ignored, unless its target is being traced. */
-static bool would_be_discarded(pid_t tid, int signal)
-{
-    const uint64_t by_default =
-        BIT_OF(SIGCHLD) | BIT_OF(SIGCONT) | BIT_OF(SIGURG) | BIT_OF(SIGWINCH);
-    struct signal_sets sets;
-
-    return procfs_signals(tid, &sets) &&
-           BIT_OF(signal) & (sets.ignored | (by_default & ~sets.caught));
-}
-
-/* If it is only our tracing that has made a call fail, the call starts again. */
-static void undo_interruption(pid_t tid, struct ward_thread *thread, int event, int signal)
-{
-    bool was_in_group_stop = thread->in_group_stop;
-
-    thread->restarted = false;
-    thread->in_group_stop = event == PTRACE_EVENT_STOP && signal != SIGTRAP;
-    if (was_in_group_stop || thread->in_group_stop || (event && event != PTRACE_EVENT_STOP) ||
-        !stopped_thread_was_interrupted(tid))
-        return;
-    if (event || would_be_discarded(tid, signal))
-        thread->restarted = stopped_thread_restart_call(tid, thread->had_real_interruption);
-    else
-        thread->had_real_interruption = true;
 }
 
 /* Before it is seen to stop, so that its parent is not taken for the last thread. */
@@ -260,7 +231,7 @@ static void on_stop(struct ward *ward, pid_t tid, int event, int signal)
         on_exit_stop(ward, tid, thread);
         return;
     }
-    undo_interruption(tid, thread, event, signal);
+    interruption_undo(&thread->interruption, tid, event, signal);
     if (ward->state != WATCHED && event == PTRACE_EVENT_STOP) {
         hold(ward, tid, thread);
         return;
@@ -268,7 +239,7 @@ static void on_stop(struct ward *ward, pid_t tid, int event, int signal)
     /* Any stop uses up the request for one. */
     if (ward->state != WATCHED)
         ptrace(PTRACE_INTERRUPT, tid, NULL, NULL);
-    ptrace(thread->in_group_stop ? PTRACE_LISTEN : PTRACE_CONT, tid, NULL,
+    ptrace(thread->interruption.in_group_stop ? PTRACE_LISTEN : PTRACE_CONT, tid, NULL,
            (long)(event ? 0 : signal));
 }
 
@@ -304,7 +275,7 @@ static bool handle_next_change(void)
     } else if (ward) {
         on_stop(ward, tid, event, signal);
     } else {
-        undo_interruption(tid, &(struct ward_thread){0}, event, signal);
+        interruption_undo(&(struct interruption){0}, tid, event, signal);
         ptrace(PTRACE_DETACH, tid, NULL, (long)(event ? 0 : signal));
     }
     if (ward)
