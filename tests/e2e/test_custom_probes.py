@@ -45,6 +45,14 @@ def test_a_pluggable_allocator_needs_only_its_names(lab):
     results.assert_nothing_lost()
 
 
+def test_a_host_block_does_not_make_up_for_a_refusal_by_the_driver(lab):
+    job = start(lab, libraries=lab.libraries, environment={"LD_PRELOAD": "libascendcl.so"})
+    tracer = lab.attach(job, flags=probes(STRICT))
+    job.do(f"plug {TOO_MUCH} 0", "strict 100")
+
+    assert [oom["layer"] for oom in tracer.stop().summary["ooms"]] == ["hal"]
+
+
 def test_several_allocators_of_other_shapes_in_a_job_without_an_npu(lab):
     job, bystander = start(lab), start(lab)
     shares_a_free = "libplug.so:plug_malloc:strict_delete"

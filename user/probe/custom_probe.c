@@ -90,7 +90,7 @@ static int parse_function(const struct role *role, const char *text,
 int custom_probe_parse(const char *text, struct custom_probe *probe)
 {
     char copy[2 * PATH_MAX], *rest = copy;
-    bool alloc_status, free_status;
+    bool alloc_status = false, free_status = false;
 
     *probe = (struct custom_probe){0};
     int length = snprintf(copy, sizeof(copy), "%s", text);

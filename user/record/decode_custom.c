@@ -74,8 +74,9 @@ static int decode_allocation(const struct call *call, const struct custom_functi
         journal_name(call->decoder->journal, call->row->symbol, &memory->api) ||
         call_write(call, &record))
         return -1;
+    /* Only a block of a device can make up for what the driver has refused. */
     if (memory->address)
-        return oom_pool_allocated(call);
+        return memory->device >= 0 ? oom_pool_allocated(call) : 0;
     /* A failure can have other causes than a lack of memory. */
     return oom_driver_refused(call)
                ? oom_pool_failed(call, LAYER_CUSTOM, DEVICE_UNKNOWN, memory->size, memory->stack)

@@ -85,7 +85,7 @@ void NPUCachingAllocator::setMemoryFraction(double fraction)
     size_t free = 0, total = 0;
 
     aclrtGetMemInfo(hbm, &free, &total);
-    current_pool().limit = static_cast<size_t>(fraction * static_cast<double>(total));
+    current_pool().limit_reserved(static_cast<size_t>(fraction * static_cast<double>(total)));
 }
 
 void npuSynchronizeDevice()

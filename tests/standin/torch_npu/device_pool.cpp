@@ -192,7 +192,7 @@ Block *DevicePool::malloc(size_t requested)
     split(block, size);
     block->cached = block->used_elsewhere = false;
     block->requested = requested;
-    block->epoch = own.count_allocation(block->size, requested);
+    block->epoch = count_allocation(own, block->size, requested);
     own.totals.allocated += static_cast<int64_t>(block->size);
     own.totals.active += static_cast<int64_t>(block->size);
     LOG_DEBUG("PTA CachingAllocator malloc: malloc = %zu", block->size);
@@ -224,7 +224,7 @@ void DevicePool::free(Block *block)
 {
     const Block was = *block;
 
-    own.count_free(was.epoch, was.size, was.requested);
+    count_free(own, was.epoch, was.size, was.requested);
     own.totals.allocated -= static_cast<int64_t>(was.size);
     if (was.used_elsewhere)
         awaiting.push_back(block);
@@ -233,6 +233,11 @@ void DevicePool::free(Block *block)
     LOG_DEBUG("PTA CachingAllocator free: free = %zu", was.size);
     if (!frees_muted)
         report(CACHING, USAGE_FREE, device, was.address, was.size, own.totals, was.stream);
+}
+
+void DevicePool::limit_reserved(size_t bytes)
+{
+    limit = bytes;
 }
 
 void DevicePool::synchronize()

@@ -39,8 +39,7 @@ class DevicePool
     void free(Block *block);
     void synchronize();
     void empty_cache();
-
-    size_t limit = SIZE_MAX; /* of the reserved bytes */
+    void limit_reserved(size_t bytes);
 
   private:
     Block *take_cached(const Block &wanted);
@@ -55,6 +54,7 @@ class DevicePool
 
     int device;
     bool expandable;
+    size_t limit = SIZE_MAX;
     Figures &own;
     std::set<Block *, BestFitFirst> cache;
     std::vector<Block *> awaiting, finished;

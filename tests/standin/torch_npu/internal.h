@@ -73,10 +73,10 @@ struct Figures {
     /* Since the counts were restarted. A block knows in which epoch it was counted. */
     uint64_t epoch, allocations, frees, unmatched_frees;
     uint64_t live_bytes, peak_bytes, requested_bytes;
-
-    uint64_t count_allocation(size_t size, size_t requested);
-    void count_free(uint64_t block_epoch, size_t size, size_t requested);
 };
+
+uint64_t count_allocation(Figures &pool, size_t size, size_t requested);
+void count_free(Figures &pool, uint64_t block_epoch, size_t size, size_t requested);
 
 extern Figures figures[WORKSPACE + 1][DEVICE_COUNT];
 extern thread_local int current_device;

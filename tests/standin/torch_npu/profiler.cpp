@@ -6,6 +6,7 @@
 namespace torch_npu::profiler
 {
 
+// NOLINTBEGIN(misc-non-private-member-variables-in-classes): plain records
 struct ReportData {
     std::string tag;
 
@@ -22,6 +23,7 @@ struct MemoryData : ReportData {
     {
     }
 };
+// NOLINTEND(misc-non-private-member-variables-in-classes)
 
 std::atomic<bool> memory_profiled{getenv("STANDIN_PROFILE_MEMORY") != nullptr};
 

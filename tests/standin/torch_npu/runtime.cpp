@@ -46,24 +46,24 @@ void c10_npu::SetStream(uintptr_t stream)
     current_stream = stream;
 }
 
-uint64_t Figures::count_allocation(size_t size, size_t requested)
+uint64_t count_allocation(Figures &pool, size_t size, size_t requested)
 {
-    allocations++;
-    live_bytes += size;
-    requested_bytes += requested;
-    peak_bytes = std::max(peak_bytes, live_bytes);
-    return epoch;
+    pool.allocations++;
+    pool.live_bytes += size;
+    pool.requested_bytes += requested;
+    pool.peak_bytes = std::max(pool.peak_bytes, pool.live_bytes);
+    return pool.epoch;
 }
 
-void Figures::count_free(uint64_t block_epoch, size_t size, size_t requested)
+void count_free(Figures &pool, uint64_t block_epoch, size_t size, size_t requested)
 {
-    if (block_epoch != epoch) {
-        unmatched_frees++;
+    if (block_epoch != pool.epoch) {
+        pool.unmatched_frees++;
         return;
     }
-    frees++;
-    live_bytes -= size;
-    requested_bytes -= requested;
+    pool.frees++;
+    pool.live_bytes -= size;
+    pool.requested_bytes -= requested;
 }
 
 void standin_restart_pool_counts()

@@ -37,9 +37,9 @@ void count(usage_kind kind, Workspace &block)
     auto size = static_cast<int64_t>(block.size);
 
     if (kind == USAGE_MALLOC)
-        block.epoch = own.count_allocation(block.size, 0);
+        block.epoch = count_allocation(own, block.size, 0);
     else
-        own.count_free(block.epoch, block.size, 0);
+        count_free(own, block.epoch, block.size, 0);
     own.totals.active = own.totals.allocated += kind == USAGE_MALLOC ? size : -size;
 }
 

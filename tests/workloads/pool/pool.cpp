@@ -166,7 +166,9 @@ static struct Uncached : c10::Allocator {
 
 static long set_variable(const Arguments &given)
 {
-    return putenv(strdup(given.text));
+    const char *value = strchr(given.text, '=');
+
+    return setenv(std::string(given.text, value).c_str(), value + 1, 1);
 }
 
 #define DO(statement)                                                                              \
