@@ -213,6 +213,7 @@ static const struct {
     [RECORD_MARKER] = {NULL, false},
     [RECORD_SCAN] = {code_scan, true},
     [RECORD_UNREACHABLE] = {code_unreachable, true},
+    [RECORD_API_CALL] = {code_api_call, true},
 };
 
 static void code_header(struct codec *codec, struct record *record)

@@ -19,6 +19,7 @@ struct previous_values {
     uint64_t time, address[LAYER_COUNT], stream, accessed;
     struct pool_totals totals[LAYER_COUNT];
     uint32_t process, tid;
+    uint64_t correlation;
 };
 
 /* Start with zeroes, and use it in one direction only. */

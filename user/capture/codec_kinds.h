@@ -11,6 +11,7 @@ void code_virtual(struct codec *codec, struct record *record);
 void code_oom(struct codec *codec, struct record *record);
 void code_device_memory(struct codec *codec, struct record *record);
 void code_launch(struct codec *codec, struct record *record);
+void code_api_call(struct codec *codec, struct record *record);
 void code_operator(struct codec *codec, struct record *record);
 void code_access(struct codec *codec, struct record *record);
 void code_system_sample(struct codec *codec, struct record *record);

@@ -5,11 +5,13 @@
 /* A call's first number is its layer and form, and a bit for each rare member that follows. */
 #define LAYER_MASK 0xf
 #define FORM_SHIFT 8
+#define FORM_MASK 3
 enum {
     HAS_TOTALS = 1 << 4,
     HAS_ORIGIN = 1 << 5, /* of an allocation: api, owner and requested size. Of a free: a stack */
     HAS_STREAM = 1 << 6,
     AWAITS_STREAM = 1 << 7,
+    HAS_CORRELATION = 1 << 10,
 };
 
 static void code_totals(struct codec *codec, struct memory_record *call)
@@ -26,13 +28,16 @@ static inline bool code_call(struct codec *codec, struct memory_record *call, bo
 {
     uint64_t head = MIN((unsigned)call->layer, LAYER_MASK) | (uint64_t)call->form << FORM_SHIFT |
                     (call->totals.known ? HAS_TOTALS : 0) | (has_origin ? HAS_ORIGIN : 0) |
-                    (call->stream ? HAS_STREAM : 0) | (call->awaits_stream ? AWAITS_STREAM : 0);
+                    (call->stream ? HAS_STREAM : 0) | (call->awaits_stream ? AWAITS_STREAM : 0) |
+                    (call->correlation ? HAS_CORRELATION : 0);
 
-    head = code_up_to(codec, head, ((FORM_MAPPED + 1) << FORM_SHIFT) - 1, "an unknown form");
+    if (call->form > FORM_MAPPED)
+        refuse(codec, "an unknown form");
+    head = code_up_to(codec, head, 2 * HAS_CORRELATION - 1, "an unknown form");
     if ((head & LAYER_MASK) >= LAYER_COUNT)
         head = refuse(codec, "an unknown layer");
     call->layer = head & LAYER_MASK;
-    call->form = head >> FORM_SHIFT;
+    call->form = head >> FORM_SHIFT & FORM_MASK;
     call->awaits_stream = head & AWAITS_STREAM;
     call->totals.known = head & HAS_TOTALS;
     call->address = code_difference(codec, call->address, &codec->previous.address[call->layer]);
@@ -40,6 +45,8 @@ static inline bool code_call(struct codec *codec, struct memory_record *call, bo
         code_totals(codec, call);
     if (head & HAS_STREAM)
         call->stream = code_difference(codec, call->stream, &codec->previous.stream);
+    if (head & HAS_CORRELATION)
+        call->correlation = code_correlation(codec, call->correlation);
     return head & HAS_ORIGIN;
 }
 

@@ -139,6 +139,11 @@ static inline uint32_t code_stack_id(struct codec *codec, uint32_t stack)
     return code_optional_id(codec, stack, codec->defined.stacks);
 }
 
+static inline uint64_t code_correlation(struct codec *codec, uint64_t correlation)
+{
+    return code_difference(codec, correlation, &codec->previous.correlation);
+}
+
 static inline int32_t code_device(struct codec *codec, int32_t device)
 {
     return DEVICE_UNKNOWN + (int32_t)code_up_to(codec, (int64_t)device - DEVICE_UNKNOWN,

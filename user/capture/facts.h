@@ -7,6 +7,8 @@
 #define FACT_NO_TIMES "no times"           /* its times only put the records in order */
 #define FACT_HOST_HEAP "host heap"         /* the smallest block that was traced, in bytes */
 #define FACT_SAMPLE_PERIOD "sample period" /* of host memory, in nanoseconds */
+#define FACT_API "api"                     /* it was recorded with --api: the globs, or "" */
+#define FACT_API_COST "api cost" /* nanoseconds that timing adds to a call, and those inside it */
 
 /* Of a process. */
 #define FACT_HOST "host"             /* its machine, where captures were merged */

@@ -87,6 +87,11 @@ static void renumber_references(const struct merge_part *part, struct record *re
     case RECORD_OPERATOR_END:
         translate(&part->names, &record->op.name);
         break;
+    case RECORD_API_CALL:
+        translate(&part->names, &record->api.name);
+        translate(&part->stacks, &record->api.stack);
+        record->api.start += part->offset;
+        break;
     case RECORD_ACCESS:
         translate(&part->names, &record->access.by);
         translate(&part->names, &record->access.dtype);

@@ -85,6 +85,7 @@ enum record_kind {
     RECORD_MARKER = 39, /* the user asked for one at this time; it belongs to no process */
     RECORD_SCAN = 40,
     RECORD_UNREACHABLE = 41,
+    RECORD_API_CALL = 42, /* made as the call ends, so after what it caused and the calls inside */
 };
 
 /* Always the first record. */
@@ -216,6 +217,7 @@ struct memory_record {
     uint64_t requested; /* the size before padding, or 0 if unknown */
     uint64_t stream;    /* or 0 */
     struct pool_totals totals;
+    uint64_t correlation; /* of the innermost timed call that was open, or 0 */
 };
 
 /* None of these is an allocation. halMemCreate and halMemRelease are, as FORM_HANDLE. */
@@ -343,7 +345,63 @@ struct launch_record {
     uint32_t blocks;         /* 0 if the call has none */
     const char *name;        /* NULL if unknown */
     enum kernel_naming naming;
-    bool is_graph; /* one call replays a whole graph of kernels */
+    bool is_graph;        /* one call replays a whole graph of kernels */
+    uint64_t correlation; /* of the innermost timed call that was open, or 0 */
+};
+
+enum api_category {
+    API_OTHER = 0,
+    API_MEMORY = 1,
+    API_COPY = 2,
+    API_SET = 3,
+    API_LAUNCH = 4,
+    API_SYNC = 5,
+    API_STREAM = 6,
+    API_EVENT = 7,
+    API_COLLECTIVE = 8,
+    API_CATEGORY_COUNT
+};
+
+enum api_ending {
+    API_RETURNED = 0,
+    API_NEVER_RETURNED = 1, /* it threw or jumped out, or its thread or the recording ended */
+    API_END_UNSEEN = 2,     /* the function's exits cannot all be probed, or events were lost */
+};
+
+enum copy_direction {
+    COPY_UNKNOWN = 0, /* the call leaves it to the runtime */
+    COPY_HOST_TO_HOST = 1,
+    COPY_HOST_TO_DEVICE = 2,
+    COPY_DEVICE_TO_HOST = 3,
+    COPY_DEVICE_TO_DEVICE = 4,
+    COPY_DIRECTION_COUNT
+};
+
+#define DATA_TYPE_UNKNOWN 255
+
+/*
+ * A call that --api timed. Only one that returned has a status and a duration, which is from
+ * `start` to the record's time.
+ */
+struct api_record {
+    uint32_t name;
+    enum api_category category;
+    enum api_ending ending;
+    uint32_t status;
+    uint64_t start;
+    uint64_t nested_ns;   /* of its duration, spent in other timed calls */
+    uint64_t correlation; /* counts the calls of its process, from 1 */
+    uint64_t parent;      /* the correlation of the timed call around it, or 0 */
+    /* It carries out its parent, as rtMemcpy does aclrtMemcpy: count bytes and launches once. */
+    bool repeats_parent;
+    uint32_t stack;  /* starts in the caller, and may hold nothing more; 0 if there is none */
+    uint64_t stream; /* STREAM_UNKNOWN if the call has none, or it could not be read */
+    bool async;      /* of a copy or set */
+    uint64_t bytes;  /* of a copy, a set or a request for memory; 0 if unknown */
+    enum copy_direction direction;
+    uint32_t value;    /* of a set */
+    uint64_t count;    /* of a collective's elements; 0 if unknown */
+    uint8_t data_type; /* of a collective: an HcclDataType, or DATA_TYPE_UNKNOWN */
 };
 
 /* Events that were lost between `since` and the record's time. */
@@ -387,6 +445,7 @@ struct record {
         uint32_t
             sampled_stack; /* Python frames only; 0 when the thread has left Python or exited */
         struct launch_record launch;
+        struct api_record api;
         struct loss_record loss;
         struct gap_record gap;
         struct notice_record notice;

@@ -149,6 +149,7 @@ static int pass_on(struct ledger *ledger, struct process *process, const struct 
     process->launches += record->kind == RECORD_LAUNCH;
     switch (record->kind) {
     case RECORD_LAUNCH:
+    case RECORD_API_CALL:
     case RECORD_OPERATOR_START:
     case RECORD_OPERATOR_END:
     case RECORD_RUNTIME_INIT:
