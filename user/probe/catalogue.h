@@ -75,7 +75,7 @@ struct call_family {
 
 extern const struct call_family driver_calls, tensor_calls, mark_calls, launch_calls,
     framework_calls;
-extern const struct call_family torch_npu_calls, custom_calls, heap_calls __attribute__((weak));
+extern const struct call_family torch_npu_calls, custom_calls, heap_calls;
 
 #define MAX_CATALOGUE_ROWS 4096
 

@@ -33,8 +33,7 @@ struct family_decoder {
 
 extern const struct family_decoder driver_decoder, tensor_decoder, mark_decoder, launch_decoder,
     framework_decoder;
-extern const struct family_decoder torch_npu_decoder, custom_decoder,
-    heap_decoder __attribute__((weak));
+extern const struct family_decoder torch_npu_decoder, custom_decoder, heap_decoder;
 
 int decode_event(const struct decoder *decoder, struct live_process *process,
                  const struct probe_event *event);

@@ -5,6 +5,15 @@
 
 #include <stdio.h>
 
+/* A function that ends in a jump to another shares that one's exits. */
+static bool has_request(const request_list *requests, const struct uprobe_request *wanted)
+{
+    array_for_each (known, requests)
+        if (known->offset == wanted->offset && known->program_fd == wanted->program_fd)
+            return true;
+    return false;
+}
+
 /*
  * Results go before all entries, so that no call is seen to begin whose end would be missed, and
  * so that like requests stand together.
@@ -39,6 +48,8 @@ static int add_requests(const struct attacher_options *options, const struct mod
         return -1;
     for (size_t i = 0; i < results; i++) {
         request.offset = request.on_return ? plan->return_offset : plan->exit_offsets[i];
+        if (has_request(requests, &request))
+            continue;
         memmove(requests->items + 1, requests->items, requests->count++ * sizeof(request));
         requests->items[0] = request;
     }
