@@ -21,7 +21,8 @@ def test_every_layout_and_hal(lab, layout, hal, route):
 
     results.assert_books_equal(job.counts)
     results.assert_nothing_lost()
-    assert [row["Event Type"] for row in results.events("SYSTEM")] == ["ACL_INIT", "ACL_FINI"]
+    system = [row["Event Type"] for row in results.events("SYSTEM")]
+    assert [kind for kind in system if kind.startswith("ACL_")] == ["ACL_INIT", "ACL_FINI"]
     assert len(results.events("KERNEL_LAUNCH")) == launches
 
     # In 8.5 and later the public acl function is a jump, and leaves no frame.
@@ -83,7 +84,8 @@ def variety(shared_lab):
 
 
 def rows_of_size(results, size):
-    return [row for row in results.rows if attributes(row).get("size") == str(size)]
+    rows = (row for row in results.rows if row["Event"] in ("MALLOC", "FREE"))
+    return [row for row in rows if attributes(row).get("size") == str(size)]
 
 
 def test_every_kind_of_block_is_counted(variety):

@@ -11,6 +11,8 @@ from types import SimpleNamespace
 import pytest
 
 from harness import build
+from harness.inputs import report
+from harness.pools import own_pool, pool_job
 from harness.results import Results
 
 pytestmark = pytest.mark.host_only
@@ -126,6 +128,23 @@ def test_snapshot_uses_only_plain_data_and_covers_each_segment(train):
     actions = [entry["action"] for entry in snapshot["device_traces"][0]]
     assert actions.count("alloc") == train.device["allocations"]
     assert actions.count("free_completed") == train.device["frees"]
+
+
+def test_a_pools_snapshot_has_its_segments_and_reads_back(lab):
+    job = pool_job(lab)
+    tracer = lab.attach(job, flags=("--format", "snapshot,pprof"))
+    job.do("churn 300 1", "empty-cache", "churn 100 2", "synchronize")
+    latest, pool = tracer.stop().latest, own_pool(job)
+    path = latest / f"snapshot_{job.pid}.pickle"
+    snapshot = pickle.loads(path.read_bytes())
+
+    assert sum(segment["total_size"] for segment in snapshot["segments"]) == pool["reserved"]
+    signs = {"segment_alloc": 1, "segment_free": -1}
+    history = snapshot["device_traces"][0]
+    assert sum(signs.get(step["action"], 0) * step["size"] for step in history) == pool["reserved"]
+    (book,) = report(lab, path)["books"]
+    assert (book["live_bytes"], book["reserved_bytes"]) == (pool["live_bytes"], pool["reserved"])
+    assert pprof_top(latest / "profile.pb.gz", "inuse_space")[0] == pool["live_bytes"]
 
 
 VIEWER = """

@@ -90,7 +90,7 @@ static int write_row(void *context, const struct vendor_row *row)
     return export_check(csv->job, out);
 }
 
-int csv_write(struct export_job *job)
+int dump_csv_write(struct export_job *job)
 {
     struct csv csv = {job, export_open(job, job->format->main_stem),
                       STACK_COLUMNS(job->request, text_write_csv_part)};

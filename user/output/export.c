@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 const struct export_format export_formats[] = {
-    {"csv", "dump", "csv", "leaks_dump", csv_write, FORMAT_BY_DEFAULT},
+    {"csv", "dump", "csv", "leaks_dump", dump_csv_write, FORMAT_BY_DEFAULT},
     {"trace", "trace", "json", "cpu_trace", trace_write, FORMAT_BY_DEFAULT},
     {"python-trace", "dump", "csv", "python_trace_*", python_trace_write, FORMAT_OF_SAMPLES},
     {"db", "dump", "db", "leaks_dump", db_write},

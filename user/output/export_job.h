@@ -22,7 +22,7 @@ int export_check(const struct export_job *job, FILE *out);
 /* Says why, from errno. */
 int export_fail_to_write(const struct export_job *job);
 
-int csv_write(struct export_job *job);
+int dump_csv_write(struct export_job *job);
 int trace_write(struct export_job *job);
 int python_trace_write(struct export_job *job);
 int db_write(struct export_job *job);
