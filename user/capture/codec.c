@@ -214,7 +214,16 @@ static const struct {
     [RECORD_SCAN] = {code_scan, true},
     [RECORD_UNREACHABLE] = {code_unreachable, true},
     [RECORD_API_CALL] = {code_api_call, true},
+    [RECORD_CALL_SITE] = {code_call_site, false},
+    [RECORD_SOURCE] = {code_source, false},
 };
+
+/* Numbers that are not in use leave empty rows. */
+static bool is_known(enum record_kind kind)
+{
+    return kind == RECORD_END || kind == RECORD_MARKER ||
+           (kind < COUNT_OF(kinds) && (kinds[kind].code_fields || kinds[kind].needs_process));
+}
 
 static void code_header(struct codec *codec, struct record *record)
 {
@@ -239,7 +248,7 @@ static bool code_record(struct codec *codec, struct record *record)
 {
     codec->fault = NULL;
     code_header(codec, record);
-    if (!record->kind || record->kind >= COUNT_OF(kinds))
+    if (!is_known(record->kind))
         return refuse(codec, "an unknown kind of record");
     if ((record->kind == RECORD_START) == codec->started)
         refuse(codec, "a start record that is missing or repeated");

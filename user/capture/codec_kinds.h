@@ -19,3 +19,5 @@ void code_process_sample(struct codec *codec, struct record *record);
 void code_region(struct codec *codec, struct record *record);
 void code_scan(struct codec *codec, struct record *record);
 void code_unreachable(struct codec *codec, struct record *record);
+void code_call_site(struct codec *codec, struct record *record);
+void code_source(struct codec *codec, struct record *record);

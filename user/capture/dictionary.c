@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "capture/source_texts.h"
 
 #include <endian.h>
 #include <xxhash.h>
@@ -14,7 +15,8 @@ int keep_text(char **copy, const char *text)
 
 void dictionary_init(struct dictionary *dictionary)
 {
-    *dictionary = (struct dictionary){.facts = MAP_OF(char *), .biases = MAP_OF(uint64_t)};
+    *dictionary = (struct dictionary){
+        .facts = MAP_OF(char *), .biases = MAP_OF(uint64_t), .sources = MAP_OF(struct source_text)};
 }
 
 /* Items are added before they are filled, so that dictionary_free() cleans up after a failure. */
@@ -63,6 +65,16 @@ static int add_symbol(struct dictionary *dictionary, const struct symbol_record 
     struct frame *frame = &dictionary->frames.items[record->frame - 1];
 
     return frame->python ? 0 : name_frame(frame, record);
+}
+
+static int add_call_site(struct dictionary *dictionary, const struct call_site_record *record)
+{
+    struct frame *frame = &dictionary->frames.items[record->frame - 1];
+
+    if (frame->call || !frame->module || frame->address < record->size)
+        return 0;
+    frame->call_size = record->size;
+    return keep_text(&frame->call, record->text) ?: keep_text(&frame->callee, record->callee);
 }
 
 static int add_python_frame(struct dictionary *dictionary, const struct python_frame_record *record)
@@ -126,6 +138,10 @@ int dictionary_push(struct dictionary *dictionary, const struct record *record)
         return add_python_frame(dictionary, &record->python_frame);
     case RECORD_SYMBOL:
         return add_symbol(dictionary, &record->symbol);
+    case RECORD_CALL_SITE:
+        return add_call_site(dictionary, &record->call_site);
+    case RECORD_SOURCE:
+        return source_texts_add(&dictionary->sources, &record->source);
     case RECORD_STACK:
         return add_stack(dictionary, &record->stack);
     case RECORD_NAME:
@@ -155,6 +171,8 @@ void dictionary_free(struct dictionary *dictionary)
             free(symbol->file);
         }
         array_free(&frame->symbols);
+        free(frame->call);
+        free(frame->callee);
     }
     array_for_each (stack, &dictionary->stacks)
         free(stack->frames);
@@ -162,6 +180,7 @@ void dictionary_free(struct dictionary *dictionary)
     array_free(&dictionary->frames);
     array_free(&dictionary->stacks);
     map_clear(&dictionary->biases);
+    source_texts_free(&dictionary->sources);
 }
 
 const char *dictionary_module_path(const struct dictionary *dictionary, uint32_t module)

@@ -20,6 +20,8 @@ struct frame {
     ARRAY(struct symbol) symbols; /* innermost first */
     bool python;
     uint32_t first_line; /* of a Python frame's function */
+    uint8_t call_size;
+    char *call, *callee; /* the instruction before the address, and what it calls; or NULL */
 };
 
 struct stack {
@@ -35,7 +37,8 @@ struct dictionary {
     ARRAY(char *) module_paths;
     ARRAY(struct frame) frames;
     ARRAY(struct stack) stacks;
-    struct map biases; /* by process and module */
+    struct map biases;  /* by process and module */
+    struct map sources; /* see source_texts.h */
 };
 
 void dictionary_init(struct dictionary *dictionary);

@@ -52,6 +52,9 @@ static void renumber_references(const struct merge_part *part, struct record *re
     case RECORD_SYMBOL:
         translate(&part->frames, &record->symbol.frame);
         break;
+    case RECORD_CALL_SITE:
+        translate(&part->frames, &record->call_site.frame);
+        break;
     case RECORD_ALLOC:
     case RECORD_ALLOC_FAILED:
     case RECORD_FREE:
@@ -108,6 +111,7 @@ static void renumber_references(const struct merge_part *part, struct record *re
     case RECORD_STACK:
     case RECORD_NAME:
     case RECORD_FACT:
+    case RECORD_SOURCE:
     case RECORD_NOTICE:
     case RECORD_RANGE_END:
     case RECORD_LAUNCH:

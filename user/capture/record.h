@@ -86,6 +86,8 @@ enum record_kind {
     RECORD_SCAN = 40,
     RECORD_UNREACHABLE = 41,
     RECORD_API_CALL = 42, /* made as the call ends, so after what it caused and the calls inside */
+    RECORD_CALL_SITE = 44,
+    RECORD_SOURCE = 45,
 };
 
 /* Always the first record. */
@@ -139,6 +141,37 @@ struct symbol_record {
     uint32_t line;               /* 0 if unknown */
     bool inlined;
     uint64_t offset; /* of the frame's address from the start of the function; 0 if inlined */
+};
+
+/* The call instruction that ends at a frame's address. Like a name, it comes late or never. */
+struct call_site_record {
+    uint32_t frame;
+    uint8_t size;
+    const char *text;   /* disassembled */
+    const char *callee; /* NULL if unknown */
+};
+
+enum source_outcome {
+    SOURCE_STORED = 0,
+    SOURCE_MISSING = 1,
+    SOURCE_DENIED = 2,
+    SOURCE_IRREGULAR = 3,
+    SOURCE_NOT_TEXT = 4,
+    SOURCE_TOO_LARGE = 5,
+    SOURCE_NO_ROOM = 6,
+    SOURCE_PROCESS_GONE = 7,
+    SOURCE_UNREADABLE = 8,
+    SOURCE_AMBIGUOUS = 9, /* one path has two texts */
+    SOURCE_OUTCOME_COUNT
+};
+
+/* A piece of a file that --source stored, or why it did not. A stored one outranks a refusal. */
+struct source_record {
+    const char *path; /* as frames have it */
+    enum source_outcome outcome;
+    uint64_t hash; /* of the whole text. This and the rest are only for SOURCE_STORED */
+    uint32_t size, offset;
+    const char *text;
 };
 
 /* A line of Python. It takes its id from the same count as native frames. */
@@ -439,6 +472,8 @@ struct record {
         struct frame_record frame;
         struct python_frame_record python_frame;
         struct symbol_record symbol;
+        struct call_site_record call_site;
+        struct source_record source;
         struct stack_record stack;
         struct memory_record memory;
         struct mark_record mark; /* of a mark or a range */

@@ -145,6 +145,8 @@ static int check_combination(const struct options *options)
     if (options->command == COMMAND_RECORD && !options->python_trace &&
         options->formats & export_formats_with(FORMAT_OF_SAMPLES))
         return fail("--format python-trace needs samples; add --python-trace");
+    if (options->no_stacks && options->record.sources)
+        return fail("--source needs stacks; leave out --no-stacks");
     if (options->no_stacks && options->python_trace)
         return fail("--python-trace needs stacks; leave out --no-stacks");
     return 0;

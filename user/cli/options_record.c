@@ -99,6 +99,8 @@ const struct option_row record_options[] = {
      read_buffer},
     {"no-return-probes", 0, COMMAND_RECORD, NULL, "see results only at return instructions",
      SWITCH(no_return_probes)},
+    {"source", 0, COMMAND_RECORD, NULL, "store the source files of stacks, for hotspots",
+     SWITCH(record.sources)},
     {"full-command", 0, COMMAND_RECORD, NULL, "store whole command lines, which can hold secrets",
      SWITCH(full_command)},
     {0},

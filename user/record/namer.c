@@ -1,19 +1,30 @@
 #include "record/namer.h"
 
 #include "base/error.h"
-#include "stack/symbolizer.h"
+#include "record/call_sites.h"
 
 #include <sys/resource.h>
 
 /* Names can wait. The job and the ring cannot. */
 #define NAMER_NICENESS 15
 
+/* Either is NULL if it could not be opened. */
+struct module_reader {
+    struct symbolizer *symbolizer;
+    struct call_sites *calls;
+};
+
+/* Of a native frame, or without a module, of a Python file. What it finds owns its strings. */
 struct naming {
     struct job job;
+    const struct viewpoint *viewpoint;
+    char *python_file;
     const struct module *module;
     struct frame_record frame;
     bool is_return_address;
-    ARRAY(struct symbol_record) symbols; /* own their strings */
+    ARRAY(struct symbol_record) symbols;
+    struct call_site_record call;
+    source_copies copies;
 };
 
 static char *copy_or_null(const char *text)
@@ -38,21 +49,44 @@ static int keep_place(void *context, const struct source_place *place)
     return 0;
 }
 
+static const struct module_reader *reader_of(struct namer *namer, const struct module *module)
+{
+    struct module_reader *reader = map_find(&namer->readers, (uintptr_t)module);
+
+    if (!namer->readers.count)
+        setpriority(PRIO_PROCESS, 0, NAMER_NICENESS); /* on Linux, of this thread alone */
+    if (!reader && (reader = map_ensure(&namer->readers, (uintptr_t)module)) &&
+        (reader->symbolizer = symbolizer_open(module->fd, module->root_fd, module->path)))
+        reader->calls = call_sites_open(module->fd, reader->symbolizer);
+    return reader && reader->symbolizer && !module_was_overwritten(module) ? reader : NULL;
+}
+
 /* A frame that cannot be named stays module+offset. */
+static void describe_frame(struct namer *namer, struct naming *naming)
+{
+    const struct module_reader *reader = reader_of(namer, naming->module);
+    struct call_site site;
+
+    if (!reader)
+        return;
+    symbolizer_describe(reader->symbolizer, naming->frame.address - naming->is_return_address,
+                        keep_place, naming);
+    if (naming->is_return_address && reader->calls &&
+        call_sites_find(reader->calls, naming->frame.address, &site))
+        naming->call = (struct call_site_record){naming->frame.id, site.size, strdup(site.text),
+                                                 copy_or_null(site.callee)};
+}
+
 static void run_naming(struct job *job, void *context)
 {
     struct naming *naming = (struct naming *)job;
-    struct map *symbolizers = &((struct namer *)context)->symbolizers;
-    const struct module *module = naming->module;
-    struct symbolizer **symbolizer = map_find(symbolizers, (uintptr_t)module);
+    struct namer *namer = context;
 
-    if (!symbolizers->count)
-        setpriority(PRIO_PROCESS, 0, NAMER_NICENESS); /* on Linux, of this thread alone */
-    if (!symbolizer && (symbolizer = map_ensure(symbolizers, (uintptr_t)module)))
-        *symbolizer = symbolizer_open(module->fd, module->root_fd, module->path);
-    if (symbolizer && *symbolizer && !module_was_overwritten(module))
-        symbolizer_describe(*symbolizer, naming->frame.address - naming->is_return_address,
-                            keep_place, naming);
+    if (naming->module)
+        describe_frame(namer, naming);
+    array_for_each (symbol, &naming->symbols)
+        sources_copy(&namer->sources, naming->viewpoint, symbol->file, &naming->copies);
+    sources_copy(&namer->sources, naming->viewpoint, naming->python_file, &naming->copies);
 }
 
 static void naming_free(struct naming *naming)
@@ -61,40 +95,81 @@ static void naming_free(struct naming *naming)
         free((char *)symbol->function);
         free((char *)symbol->file);
     }
+    array_for_each (copy, &naming->copies) {
+        free(copy->path);
+        free(copy->text);
+    }
     array_free(&naming->symbols);
+    array_free(&naming->copies);
+    free((char *)naming->call.text);
+    free((char *)naming->call.callee);
+    free(naming->python_file);
     free(naming);
 }
 
 int namer_start(struct namer *namer)
 {
-    namer->symbolizers = MAP_OF(struct symbolizer *);
+    namer->readers = MAP_OF(struct module_reader);
     return worker_start(&namer->worker, run_naming, namer);
 }
 
 void namer_free(struct namer *namer)
 {
-    struct symbolizer **symbolizer;
+    struct module_reader *reader;
 
     worker_stop(&namer->worker);
     for (struct job *job; (job = worker_collect(&namer->worker));)
         naming_free((struct naming *)job);
-    map_for_each (symbolizer, &namer->symbolizers)
-        if (*symbolizer)
-            symbolizer_close(*symbolizer);
-    map_clear(&namer->symbolizers);
+    map_for_each (reader, &namer->readers) {
+        call_sites_close(reader->calls);
+        symbolizer_close(reader->symbolizer);
+    }
+    map_clear(&namer->readers);
+    sources_kept_free(&namer->sources);
 }
 
 int namer_request(struct namer *namer, const struct module *module,
-                  const struct frame_record *frame, bool is_return_address)
+                  const struct frame_record *frame, bool is_return_address,
+                  const struct viewpoint *viewpoint)
 {
     struct naming *naming = malloc(sizeof(*naming));
 
     if (!naming)
         return fail_no_memory();
-    *naming =
-        (struct naming){.module = module, .frame = *frame, .is_return_address = is_return_address};
+    *naming = (struct naming){.viewpoint = viewpoint,
+                              .module = module,
+                              .frame = *frame,
+                              .is_return_address = is_return_address};
     worker_submit(&namer->worker, &naming->job);
     return 0;
+}
+
+int namer_request_source(struct namer *namer, const struct live_process *process, uint64_t time,
+                         const char *path)
+{
+    if (!namer->sources.wanted || !path)
+        return 0;
+    struct naming *naming = calloc(1, sizeof(*naming));
+    if (!naming || !(naming->python_file = strdup(path))) {
+        free(naming);
+        return fail_no_memory();
+    }
+    naming->viewpoint = sources_viewpoint(&namer->sources, process, time);
+    worker_submit(&namer->worker, &naming->job);
+    return 0;
+}
+
+static int write_naming(const struct naming *naming, struct journal *journal)
+{
+    struct record call = {RECORD_CALL_SITE, .call_site = naming->call};
+
+    array_for_each (symbol, &naming->symbols)
+        if (journal_write(journal, NULL, 0, &(struct record){RECORD_SYMBOL, .symbol = *symbol}))
+            return -1;
+    array_for_each (copy, &naming->copies)
+        if (source_copy_write(copy, journal))
+            return -1;
+    return naming->call.text ? journal_write(journal, NULL, 0, &call) : 0;
 }
 
 int namer_write(struct namer *namer, struct journal *journal)
@@ -102,12 +177,8 @@ int namer_write(struct namer *namer, struct journal *journal)
     int status = 0;
 
     for (struct job *job; !status && (job = worker_collect(&namer->worker));) {
-        struct naming *naming = (struct naming *)job;
-        for (size_t i = 0; !status && i < naming->symbols.count; i++) {
-            struct record record = {.kind = RECORD_SYMBOL, .symbol = naming->symbols.items[i]};
-            status = journal_write(journal, NULL, 0, &record);
-        }
-        naming_free(naming);
+        status = write_naming((struct naming *)job, journal);
+        naming_free((struct naming *)job);
     }
     return status;
 }
@@ -115,5 +186,5 @@ int namer_write(struct namer *namer, struct journal *journal)
 int namer_finish(struct namer *namer, struct journal *journal)
 {
     worker_stop(&namer->worker);
-    return namer_write(namer, journal);
+    return namer_write(namer, journal) ?: sources_write_refusals(&namer->sources, journal);
 }

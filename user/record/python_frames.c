@@ -105,6 +105,9 @@ static int resolve(struct python_frames *frames, struct live_process *process,
             break;
         }
         if (position >= code->first_traceable) {
+            if (!code->frames.count &&
+                namer_request_source(&frames->stack_table->namer, process, event->time, code->file))
+                return -1;
             stack->called_from_c[stack->depth] = false;
             stack->frames[stack->depth] =
                 frame_at(frames, &process->python->interpreter, code, position);

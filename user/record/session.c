@@ -86,6 +86,7 @@ struct session *session_open(const struct session_options *options)
     session->decoder =
         (struct decoder){&session->journal, &session->stack_table, &session->python_frames,
                          &options->settings, options->extras};
+    sources_kept_init(&session->stack_table.namer.sources, options->extras->sources);
     python_frames_init(&session->python_frames, &session->stack_table,
                        options->settings.python_sample_ns);
     session->tracker = (struct tracker){
@@ -210,6 +211,8 @@ int session_start(struct session *session, struct sink sink)
     programs_set_recording(session->programs, true);
     if (journal_write(&session->journal, NULL, 0,
                       &(struct record){RECORD_START, .start = &start}) ||
+        (options->extras->sources &&
+         journal_write_fact(&session->journal, NULL, FACT_SOURCES, "")) ||
         write_heap_facts(session))
         return -1;
     return host_watch_start(&session->host_watch);

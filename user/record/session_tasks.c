@@ -19,6 +19,7 @@ static int on_mapped(void *context, struct live_process *process, const struct m
     if ((library == LIBRARY_ALLOCATOR || process == session->our_copy) &&
         reachability_watch(&session->reachability, process, time != 0))
         return -1;
+    sources_meet(&session->stack_table.namer.sources, process);
     host_watch_note_mapping(&session->host_watch, process);
     python_watch_mapping(session->programs, process, mapping);
     return coverage_require(&session->coverage, process, mapping, time);
@@ -48,6 +49,7 @@ static int on_ended(void *context, struct live_process *process, uint64_t time, 
     decode_forget(process);
     if (failed)
         return -1;
+    sources_forget(&session->stack_table.namer.sources, process->pid, by_exec);
     session->last_process = NULL;
     if (process == session->our_copy)
         session->our_copy = NULL;

@@ -15,6 +15,7 @@ struct known_stack {
 struct walk {
     struct stack_table *table;
     struct live_process *process;
+    uint64_t time;
     bool failed;
 };
 
@@ -55,9 +56,10 @@ static uint64_t place_key(uint64_t address, bool is_return_address)
 }
 
 /* Shared by all the processes that map the module. */
-static const struct code_place *place_in_module(struct stack_table *table, struct module *module,
+static const struct code_place *place_in_module(const struct walk *walk, struct module *module,
                                                 uint64_t address, bool is_return_address)
 {
+    struct stack_table *table = walk->table;
     struct code_place *place = map_ensure(module ? &module->places : &table->anonymous_places,
                                           place_key(address, is_return_address));
 
@@ -73,7 +75,10 @@ static const struct code_place *place_in_module(struct stack_table *table, struc
     if (!module || !module->elf || module_was_overwritten(module))
         return place;
     unwind_rule_at(module->elf, address - is_return_address, &place->rule);
-    return namer_request(&table->namer, module, &record.frame, is_return_address) ? NULL : place;
+    return namer_request(&table->namer, module, &record.frame, is_return_address,
+                         sources_viewpoint(&table->namer.sources, walk->process, walk->time))
+               ? NULL
+               : place;
 }
 
 static bool find_place(void *context, uint64_t pc, bool is_return_address, struct code_place *place)
@@ -88,7 +93,7 @@ static bool find_place(void *context, uint64_t pc, bool is_return_address, struc
         if (!mapping)
             return false;
         const struct code_place *shared =
-            place_in_module(walk->table, mapping->module, pc - mapping->bias, is_return_address);
+            place_in_module(walk, mapping->module, pc - mapping->bias, is_return_address);
         cached = shared ? map_ensure(&walk->process->places, key) : NULL;
         if (!cached) {
             walk->failed = true;
@@ -169,7 +174,7 @@ int stack_table_unwind(struct stack_table *table, struct live_process *process,
                        uint32_t *id)
 {
     uint32_t merged[UNWIND_MAX_DEPTH + PYTHON_MAX_FRAMES];
-    struct walk walk = {table, process};
+    struct walk walk = {table, process, event->time};
     struct unwound_stack native;
 
     prefetch((const void *)(event + 1));
