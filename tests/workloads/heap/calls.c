@@ -70,6 +70,7 @@ long call_each_form(long unused)
     void *block;
 
     free(NULL);
+    // NOLINTNEXTLINE(clang-analyzer-optin.portability.UnixAPI): programs do this
     release(given(malloc(0), 0), 0);
     release(given(malloc(64 * MIB), 64 * MIB), 64 * MIB);
     keep("malloc", malloc(10), 10);
@@ -200,6 +201,7 @@ long lose(long size)
     next[0] = holder;
     next[1] = calloc(1, (size_t)size + 1);
     holder = next;
+    // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): the leak is its purpose
     return !calloc(1, (size_t)size);
 }
 

@@ -11,6 +11,7 @@ static PyObject *checksum(PyObject *self, PyObject *arguments)
     if (!PyArg_ParseTuple(arguments, "k", &size))
         return NULL;
     const char *buffer = calloc(1, size);
+    // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): the leak is its purpose
     return Py_BuildValue("i", buffer ? *buffer : -1);
 }
 

@@ -39,7 +39,8 @@ static APART void keep_some(void)
     pthread_key_t key;
 
     global = list_of(5, 100);
-    interior = (char *)calloc(1, 110) + 50;
+    interior = calloc(1, 110);
+    interior += 50;
     thread_local = calloc(1, 120);
     if (pthread_key_create(&key, NULL) || pthread_setspecific(key, calloc(1, 130)))
         abort();

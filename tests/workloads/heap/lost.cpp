@@ -16,8 +16,11 @@ struct Layer {
     std::shared_ptr<Layer> next;
 };
 
-struct Counted {
+class Counted
+{
     char bytes[50] = {};
+
+  public:
     ~Counted()
     {
         explicit_bzero(bytes, sizeof(bytes));

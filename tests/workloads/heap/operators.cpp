@@ -5,6 +5,12 @@
 #include <initializer_list>
 #include <new>
 
+#ifndef __cpp_sized_deallocation
+void operator delete(void *, size_t) noexcept;
+void operator delete[](void *, size_t) noexcept;
+void operator delete[](void *, size_t, std::align_val_t) noexcept;
+#endif
+
 long call_operators(long unused)
 {
     const std::align_val_t wide{128};
