@@ -1,4 +1,5 @@
 /* A finding for each mistake whose blocks pile up until something collects them. */
+#include "analysis/moment.h"
 #include "analysis/site_line.h"
 #include "analysis/site_trace.h"
 #include "analysis/suspects.h"
@@ -88,5 +89,8 @@ static int describe(const struct summary *summary, const struct mistake *mistake
 
 int late_release_findings(struct summary *summary, finding_list *findings)
 {
+    /* With neither steps nor times, a step's gradients would look like a pile. */
+    if (!summary_has_times(summary))
+        return 0;
     return suspects_report(summary, &(struct inquiry){weigh, rhythm, describe}, findings);
 }

@@ -1,4 +1,5 @@
 /* What each step allocated and did not free. */
+#include "analysis/moment.h"
 #include "output/largest.h"
 #include "output/terminal_views.h"
 
@@ -103,6 +104,8 @@ void view_steps(struct screen *screen, const struct summary *summary)
 {
     struct largest books = {.limit = MAX_BOOKS};
 
+    if (!summary_has_times(summary))
+        return;
     array_for_each (book, &summary->books) {
         uint64_t weight = 0;
 
