@@ -35,7 +35,7 @@ enum {
  * a block raises that, and the recorder lowers it once the block is gone. Unlike a table of blocks
  * this is never full: addresses that share a counter only let more frees through.
  */
-#define HEAP_FILTER_BITS 20
+#define HEAP_FILTER_BITS 19 /* Linux 5.10 refuses global data of 4 MiB */
 
 static inline __u64 heap_filter_index(__u32 pid, __u64 address)
 {
