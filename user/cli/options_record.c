@@ -4,6 +4,7 @@
 #include "cli/option_table.h"
 #include "probe/custom_probe.h"
 #include "probe/pool_search.h"
+#include "target/cgroup.h"
 
 #include <ctype.h>
 
@@ -16,6 +17,23 @@ static int read_target(struct options *options, const char *text)
     uint64_t pid;
 
     return read_pid(text, &pid) ? -1 : array_push(&options->pids, (pid_t)pid);
+}
+
+/* Kubernetes shows an id after its engine's name, as in containerd://ID. */
+static int read_container(struct options *options, const char *text)
+{
+    const char *scheme_end = strstr(text, "://"), *id = scheme_end ? scheme_end + 3 : text;
+
+    if (!*id || id[strspn(id, "0123456789abcdef")] || strlen(id) > CONTAINER_ID_LENGTH)
+        return fail("a container's id or the start of it, as docker ps shows it, not its name");
+    options->record.container = id;
+    return 0;
+}
+
+static int read_cgroup(struct options *options, const char *text)
+{
+    options->record.cgroup = text;
+    return *text ? 0 : fail("a cgroup's folder, or its path in /proc/PID/cgroup");
 }
 
 static int read_duration(struct options *options, const char *text)
@@ -77,6 +95,10 @@ const struct option_row record_options[] = {
      LIST(read_target)},
     {"all-npus", 0, COMMAND_RECORD, NULL, "trace every process that maps the HAL, now or later",
      SWITCH(all_npus)},
+    {"container", 0, COMMAND_RECORD, "ID", "trace the container whose id starts like this",
+     read_container},
+    {"cgroup", 0, COMMAND_RECORD, "PATH", "trace every process in this cgroup, now or later",
+     read_cgroup},
     {"duration", 0, COMMAND_RECORD, "TIME", "stop after this long (60, 90s, 2h)", read_duration},
     {"no-stacks", 0, COMMAND_RECORD, NULL, "record no stacks, only the books", SWITCH(no_stacks)},
     {"python-trace", 0, COMMAND_RECORD, NULL,

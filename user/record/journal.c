@@ -8,7 +8,7 @@ static int introduce_process(struct journal *journal, struct live_process *proce
 {
     struct record record = {
         .kind = RECORD_PROCESS,
-        .new_process = {(uint32_t)process->pid, (uint32_t)process->parent, process->rank,
+        .new_process = {(uint32_t)process->pid, (uint32_t)process->parent, process->identity.rank,
                         process->attached_late, process->command},
     };
 

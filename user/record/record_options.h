@@ -1,9 +1,10 @@
-/* What is recorded beyond the default. */
+/* What is recorded beyond the default, and of whom. */
 #pragma once
 
 #include "base/util.h"
 
 struct record_options {
+    const char *container, *cgroup; /* whose processes are traced; NULL unless given */
     bool accesses;
     bool sources;
     bool host_heap, reachability;

@@ -71,6 +71,15 @@ static int open_kernel_side(struct session *session)
     return session->task_events ? 0 : -1;
 }
 
+static int choose_cgroup(struct session *session)
+{
+    const struct record_options *extras = session->options->extras;
+
+    if (extras->container)
+        return cgroup_choose_container(&session->tracker.cgroup, extras->container);
+    return extras->cgroup ? cgroup_choose_path(&session->tracker.cgroup, extras->cgroup) : 0;
+}
+
 struct session *session_open(const struct session_options *options)
 {
     struct session *session = calloc(1, sizeof(*session));
@@ -90,7 +99,8 @@ struct session *session_open(const struct session_options *options)
     python_frames_init(&session->python_frames, &session->stack_table,
                        options->settings.python_sample_ns);
     session->tracker = (struct tracker){
-        .all_npus = !options->roots.count,
+        .all_npus =
+            !options->roots.count && !options->extras->container && !options->extras->cgroup,
         .full_command = options->full_command,
         .listener = session_listener(session),
     };
@@ -103,7 +113,7 @@ struct session *session_open(const struct session_options *options)
 
     /* Task events are watched before /proc is read, so that nothing falls between the two. */
     if (step_rule_parse(&session->step_rule, options->settings.step_on) ||
-        targets_check(&options->roots) ||
+        targets_check(&options->roots) || choose_cgroup(session) ||
         (options->extras->reachability && reachability_start(&session->reachability)) ||
         open_kernel_side(session) || targets_adopt(&session->tracker, &options->roots) ||
         (needs_a_library(options) && targets_check_libraries(&session->tracker, &options->roots)) ||
@@ -183,7 +193,7 @@ static int write_heap_facts(struct session *session)
     array_for_each (module, &session->tracker.modules)
         if ((*module)->library == LIBRARY_ALLOCATOR)
             return 0;
-    if (session->tracker.all_npus)
+    if (!options->roots.count)
         return 0;
     return journal_write_notice(
         &session->journal, true,

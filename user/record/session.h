@@ -6,7 +6,7 @@
 #include "target/foresee.h"
 
 struct session_options {
-    pid_list roots; /* traced with their descendants; none means every process that maps the HAL */
+    pid_list roots; /* traced with their descendants; with no cgroup either, all HAL users are */
     bool launched;  /* the one root is a command that has not begun */
     struct foresight foresight; /* of a launched command or --all-npus */
     const char *preload;        /* a launched command's LD_PRELOAD, or NULL */

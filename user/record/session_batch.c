@@ -16,10 +16,26 @@ static int handle_stranger(struct session *session, const struct probe_event *ev
         return event->row < catalogue_size && catalogue[event->row].library == LIBRARY_HAL
                    ? tracker_adopt(&session->tracker, pid, event->time)
                    : 0;
-    if (pid != session->last_bystander)
+    if (pid == session->last_bystander)
+        return 0;
+    if (tracker_adopt_member(&session->tracker, pid, event->time))
+        return -1;
+    if (!tracker_find(&session->tracker, pid)) {
         programs_set_bystander(session->programs, pid, true);
-    session->last_bystander = pid;
+        session->last_bystander = pid;
+    }
     return 0;
+}
+
+/* Nothing tells us when one is moved into the chosen cgroup, so its next call is looked at anew. */
+static void reconsider_bystanders(struct session *session, uint64_t now)
+{
+    if (!cgroup_is_chosen(&session->tracker.cgroup) ||
+        now - session->bystanders_forgotten_at < NS_PER_SECOND)
+        return;
+    session->bystanders_forgotten_at = now;
+    session->last_bystander = 0;
+    programs_forget_bystanders(session->programs);
 }
 
 static int handle_event(void *context, const void *data)
@@ -100,6 +116,7 @@ int session_record_batch(struct session *session)
         host_watch_write(&session->host_watch) || reachability_write(&session->reachability) ||
         tracker_end_exited(&session->tracker))
         return -1;
+    reconsider_bystanders(session, now);
     return namer_write(&session->stack_table.namer, &session->journal);
 }
 

@@ -29,7 +29,7 @@ struct session {
     struct sink sink;
 
     bool attaching;
-    uint64_t tasks_collected_at, losses_taken_at;
+    uint64_t tasks_collected_at, losses_taken_at, bystanders_forgotten_at;
     loss_list losses;
     struct live_process *last_process; /* of the last event; most come in runs */
     pid_t last_bystander;

@@ -82,7 +82,8 @@ static int on_thread_exit(struct session *session, struct live_process *process,
 
 static int apply_task_event(struct session *session, const struct task_event *event)
 {
-    if (event->kind == TASK_FORK || (event->kind == TASK_THREAD_EXIT && event->tid == event->pid)) {
+    if (event->kind == TASK_FORK || event->kind == TASK_EXEC ||
+        (event->kind == TASK_THREAD_EXIT && event->tid == event->pid)) {
         programs_set_bystander(session->programs, event->pid, false);
         session->last_bystander = 0;
     }

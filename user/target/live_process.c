@@ -2,7 +2,6 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "base/units.h"
 #include "stack/unwind.h"
 
 #include <fnmatch.h>
@@ -22,7 +21,7 @@ struct live_process *live_process_new(pid_t pid, pid_t parent, const char *comma
         .pid = pid,
         .parent = parent,
         .command = copy,
-        .rank = -1,
+        .identity = NO_IDENTITY,
         .live_thread = pid,
         .places = MAP_OF(struct code_place),
         .code = CODE_TABLE,
@@ -183,7 +182,6 @@ void live_process_describe(struct live_process *process, bool full_command)
     size_t size = 0;
     char *arguments = procfs_read(process->live_thread, "cmdline", &size);
     char *command = size ? command_from_arguments(arguments, size, full_command) : NULL;
-    uint64_t rank;
 
     free(arguments);
     if (!command)
@@ -191,9 +189,6 @@ void live_process_describe(struct live_process *process, bool full_command)
     free(process->command);
     process->command = command;
     process->described = true;
-
-    char *rank_text = procfs_variable(process->live_thread, "RANK");
-    if (rank_text && !parse_integer(rank_text, INT32_MAX, &rank))
-        process->rank = (int32_t)rank;
-    free(rank_text);
+    identity_read_ranks(&process->identity, process->live_thread);
+    identity_read_place(&process->identity, process->live_thread);
 }

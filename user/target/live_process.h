@@ -2,6 +2,7 @@
 #pragma once
 
 #include "python/code_table.h"
+#include "target/identity.h"
 #include "target/module.h"
 
 struct mapping {
@@ -15,9 +16,9 @@ struct live_process {
     pid_t pid, parent;
     bool traced;
     bool attached_late;
-    bool described; /* `command` and `rank` are its own, and not a stand-by */
+    bool described; /* `command` and `identity` are its own, and not a stand-by */
     char *command;
-    int32_t rank;
+    struct identity identity;
     ARRAY(struct mapping) mappings; /* by address */
 
     pid_t live_thread; /* stands for the process; 0 from its exit until another is found */
@@ -62,7 +63,7 @@ const struct mapping *live_process_mapping_of(const struct live_process *process
 const char *live_process_constant_at(const struct live_process *process, uint64_t address,
                                      size_t *size);
 
-/* Reads its command line and rank, if it still has them. */
+/* Reads its command line and identity, if it still has them. */
 void live_process_describe(struct live_process *process, bool full_command);
 /* The program and its script, from NUL-separated arguments. The rest can hold secrets. */
 char *command_from_arguments(const char *arguments, size_t size, bool full);

@@ -50,14 +50,23 @@ char *procfs_read(pid_t pid, const char *name, size_t *size)
     return contents.items;
 }
 
+const char *environment_find(const char *environment, size_t size, const char *name)
+{
+    size_t length = strlen(name);
+
+    for (size_t at = 0; at < size; at += strlen(environment + at) + 1)
+        if (!strncmp(environment + at, name, length) && environment[at + length] == '=')
+            return environment + at + length + 1;
+    return NULL;
+}
+
 char *procfs_variable(pid_t pid, const char *name)
 {
-    size_t size = 0, length = strlen(name);
-    char *environment = procfs_read(pid, "environ", &size), *value = NULL;
+    size_t size = 0;
+    char *environment = procfs_read(pid, "environ", &size);
+    const char *found = environment_find(environment, size, name);
+    char *value = found ? strdup(found) : NULL;
 
-    for (size_t at = 0; at < size && !value; at += strlen(environment + at) + 1)
-        if (!strncmp(environment + at, name, length) && environment[at + length] == '=')
-            value = strdup(environment + at + length + 1);
     free(environment);
     return value;
 }
@@ -76,6 +85,13 @@ static const char *field(const char *status, const char *label)
     return line ? line + strlen(label) : "";
 }
 
+static pid_t last_id_of_line(const char *line)
+{
+    const char *tab = memrchr(line, '\t', strcspn(line, "\n"));
+
+    return tab ? (pid_t)strtol(tab, NULL, 10) : 0;
+}
+
 bool procfs_status(pid_t pid, struct process_status *status)
 {
     char *text = procfs_read(pid, "status", NULL);
@@ -86,6 +102,7 @@ bool procfs_status(pid_t pid, struct process_status *status)
     char state = *field(text, "\nState:\t");
     *status = (struct process_status){
         .pid = (pid_t)strtol(field(text, "\nTgid:"), NULL, 10),
+        .inner_pid = last_id_of_line(field(text, "\nNStgid:")),
         .parent = (pid_t)strtol(field(text, "\nPPid:"), NULL, 10),
         .uid = (uid_t)strtoul(field(text, "\nUid:"), NULL, 10),
         .threads = (unsigned)strtoul(field(text, "\nThreads:"), NULL, 10),

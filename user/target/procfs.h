@@ -11,12 +11,15 @@ char *procfs_read(pid_t pid, const char *name, size_t *size);
 int procfs_open(pid_t pid, const char *name, int flags);
 /* A variable of the environment that it started with, or NULL. The caller frees it. */
 char *procfs_variable(pid_t pid, const char *name);
+/* The same among NUL-separated variables, into which it then points. */
+const char *environment_find(const char *environment, size_t size, const char *name);
 #define INITIAL_PID_NAMESPACE 0xeffffffcU
 /* Identifies one of its namespaces ("pid", "mnt"), or is 0. */
 uint64_t procfs_namespace(pid_t pid, const char *kind);
 
 struct process_status {
-    pid_t pid; /* the process's, also when a thread was asked about */
+    pid_t pid;       /* the process's, also when a thread was asked about */
+    pid_t inner_pid; /* the same, in its own pid namespace; 0 once it has been reaped */
     pid_t parent;
     uid_t uid;
     unsigned threads;

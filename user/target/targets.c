@@ -63,8 +63,11 @@ int targets_foresee(struct tracker *tracker, const struct foresight *given)
 {
     struct live_process **process;
 
-    if (given->pid)
-        return foresee_libraries(&tracker->modules, given);
+    if (given->pid && foresee_libraries(&tracker->modules, given))
+        return -1;
+    /* A launched command is still a copy of us. */
+    if (given->program)
+        return 0;
     map_for_each (process, &tracker->processes) {
         pid_t thread = (*process)->live_thread;
         char *library_path = procfs_variable(thread, "LD_LIBRARY_PATH");

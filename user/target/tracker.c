@@ -151,12 +151,46 @@ static bool descends_from_traced(const struct tracker *tracker, pid_t pid)
     return pid > 0;
 }
 
+/* We and our helpers can be in the cgroup too. */
+static bool is_ours(pid_t pid)
+{
+    struct process_status status;
+
+    return pid == getpid() || (procfs_status(pid, &status) && status.parent == getpid());
+}
+
+static bool is_member(const struct tracker *tracker, pid_t pid)
+{
+    return cgroup_holds(&tracker->cgroup, pid) && !is_ours(pid);
+}
+
+int tracker_adopt_member(struct tracker *tracker, pid_t pid, uint64_t time)
+{
+    return !tracker_find(tracker, pid) && is_member(tracker, pid)
+               ? tracker_adopt(tracker, pid, time)
+               : 0;
+}
+
+static int adopt_members(struct tracker *tracker, uint64_t time)
+{
+    pid_list pids = {0};
+    int status = cgroup_list_members(&tracker->cgroup, &pids);
+
+    for (size_t i = 0; !status && i < pids.count; i++)
+        if (!tracker_find(tracker, pids.items[i]) && !is_ours(pids.items[i]))
+            status = tracker_adopt(tracker, pids.items[i], time);
+    array_free(&pids);
+    return status;
+}
+
 int tracker_scan(struct tracker *tracker, uint64_t time)
 {
     struct live_process **known;
     pid_list pids = {0};
-    int status = procfs_list_processes(&pids);
 
+    if (cgroup_is_chosen(&tracker->cgroup) && adopt_members(tracker, time))
+        return -1;
+    int status = procfs_list_processes(&pids);
     /* Those that are not adopted below have exited. */
     map_for_each (known, &tracker->processes)
         (*known)->live_thread = 0;
@@ -182,7 +216,10 @@ static int apply_fork(struct tracker *tracker, const struct task_event *event)
     if (!child)
         return -1;
     child->described = parent->described;
-    child->rank = parent->rank;
+    child->identity = parent->identity;
+    child->identity.job_pid = 0;
+    if (parent->traced)
+        identity_read_place(&child->identity, child->pid);
     array_for_each (inherited, &parent->mappings) {
         struct mapping *mapping = live_process_map(child, &inherited->region);
         if (!mapping)
@@ -197,15 +234,18 @@ static int apply_exec(struct tracker *tracker, const struct task_event *event)
 {
     const struct live_process *old = find_known(tracker, event->pid);
 
-    if (!old && !tracker->all_npus)
+    if (!old && !tracker->all_npus && !is_member(tracker, event->pid))
         return 0;
     pid_t parent = old ? old->parent : 0;
+    struct identity before = old ? old->identity : NO_IDENTITY;
     if (end_process(tracker, event->pid, event->time, true))
         return -1;
     struct live_process *process =
         begin_process(tracker, event->pid, parent, event->text, event->time);
     if (!process)
         return -1;
+    process->identity.job_pid = before.job_pid;
+    process->identity.container = before.container;
     return tracker->all_npus ? 0 : start_tracing(tracker, process, event->time);
 }
 
@@ -227,6 +267,10 @@ static int apply_map(struct tracker *tracker, const struct task_event *event)
 
     if (selects && !find_known(tracker, event->pid) &&
         tracker_adopt(tracker, event->pid, event->time))
+        return -1;
+    /* A process can be moved into the cgroup without an exec. */
+    if (library_by_file_name(text_base_name(event->region.path)) != LIBRARY_OTHER &&
+        tracker_adopt_member(tracker, event->pid, event->time))
         return -1;
     struct live_process *process = find_known(tracker, event->pid);
     if (!process || !is_program_code(&event->region))

@@ -16,6 +16,7 @@ struct tracker_listener {
 struct tracker {
     /* Trace whatever maps the HAL. Otherwise, trace the roots and their descendants. */
     bool all_npus;
+    struct cgroup_choice cgroup; /* whose members are roots, whenever they join it */
     bool full_command;
     struct tracker_listener listener; /* needed only by one that is given events */
 
@@ -31,6 +32,8 @@ struct live_process *tracker_find(const struct tracker *tracker, pid_t pid);
 
 /* Traces a process that is running already, if it still is. */
 int tracker_adopt(struct tracker *tracker, pid_t pid, uint64_t time);
+/* Adopts it if it is in the chosen cgroup, and not traced yet. */
+int tracker_adopt_member(struct tracker *tracker, pid_t pid, uint64_t time);
 /* Adopts every running process that should be traced, and reads each one's mappings anew. */
 int tracker_scan(struct tracker *tracker, uint64_t time);
 int tracker_apply(struct tracker *tracker, const struct task_event *event);
