@@ -12,5 +12,8 @@
 #define FACT_API_COST "api cost" /* nanoseconds that timing adds to a call, and those inside it */
 
 /* Of a process. */
-#define FACT_HOST "host"             /* its machine, where captures were merged */
+#define FACT_HOST "host"           /* its machine, where captures were merged */
+#define FACT_CONTAINER "container" /* its id, whole */
+#define FACT_JOB_PID "job pid"     /* in its own pid namespace */
+#define FACT_LOCAL_RANK "local rank"
 #define FACT_POOL_ROUTE "pool route" /* how torch_npu's pool was reached, as a phrase */

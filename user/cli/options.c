@@ -127,10 +127,12 @@ static int settle_comparison(struct options *options)
 
 static int check_combination(const struct options *options)
 {
-    int ways_in = (options->pids.count > 0) + options->all_npus + (options->launch != NULL);
+    int ways_in = (options->pids.count > 0) + options->all_npus + (options->launch != NULL) +
+                  (options->record.container != NULL) + (options->record.cgroup != NULL);
 
     if (options->command == COMMAND_RECORD && ways_in != 1)
-        return fail("say what to trace, with %s of -p PID, --all-npus or -- COMMAND",
+        return fail("say what to trace, with %s of -p PID, --container ID, --cgroup PATH, "
+                    "--all-npus or -- COMMAND",
                     ways_in ? "only one" : "one");
     if (options->command & READERS && !options->inputs.count)
         return fail("give a capture or an output folder, such as " DEFAULT_OUTPUT);

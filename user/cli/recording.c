@@ -52,7 +52,10 @@ static void announce(const struct recording *recording)
                     recording->launch->pid, caller_identify().uid, until);
     else
         console_say("Tracing %zu process%s, and %s. %s", count, count == 1 ? "" : "es",
-                    options->all_npus ? "any that loads the HAL later" : "any new children", until);
+                    options->all_npus     ? "any that loads the HAL later"
+                    : options->pids.count ? "any new children"
+                                          : "any that joins them",
+                    until);
 }
 
 static void show_status(struct recording *recording, uint64_t elapsed)
@@ -82,8 +85,8 @@ static int follow(struct recording *recording)
     const struct options *options = recording->options;
     uint64_t start = monotonic_ns(), flushed = 0;
 
-    while (!signals_ask_to_stop() &&
-           (options->all_npus || session_process_count(recording->session))) {
+    while (!signals_ask_to_stop() && (options->all_npus || options->record.cgroup ||
+                                      session_process_count(recording->session))) {
         uint64_t elapsed = monotonic_ns() - start;
 
         if (options->duration_ns && elapsed >= options->duration_ns)

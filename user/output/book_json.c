@@ -1,14 +1,29 @@
 #include "output/book_json.h"
 
+#include "base/units.h"
 #include "capture/facts.h"
 
 #include <inttypes.h>
+
+static void add_number_fact(struct json *json, cJSON *item, const char *name,
+                            const struct process *process, const char *key)
+{
+    const char *text = dictionary_fact(&json->summary->dictionary, process->id, key);
+    uint64_t number = 0;
+    bool known = text && !parse_integer(text, INT32_MAX, &number);
+
+    json_add_integer_if(json, item, name, known, number);
+}
 
 void json_add_process_figures(struct json *json, cJSON *item, const struct process *process)
 {
     json_add_integer(json, item, "launches", process->launches);
     json_add_text(json, item, "host",
                   dictionary_fact(&json->summary->dictionary, process->id, FACT_HOST));
+    json_add_text(json, item, "container",
+                  dictionary_fact(&json->summary->dictionary, process->id, FACT_CONTAINER));
+    add_number_fact(json, item, "job_pid", process, FACT_JOB_PID);
+    add_number_fact(json, item, "local_rank", process, FACT_LOCAL_RANK);
     json_add_text(json, item, "pool_route",
                   dictionary_fact(&json->summary->dictionary, process->id, FACT_POOL_ROUTE));
     json_add_integer(json, item, "oom_count", process->oom_count);

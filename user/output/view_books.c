@@ -6,6 +6,7 @@
 #define MAX_BOOKS 8
 #define ROW "  %-8s %-7s %-*s %10s %8s %10s %11s  %s%s"
 #define POOL_ROW "  %-8s %-7s %-*s %10s %10s %10s %10s %13s"
+#define CONTAINER_ROW "  %-8s %-12.12s %-10s %-6s %s"
 #define MIN_LAYER_WIDTH 9
 
 static void write_row(struct screen *screen, const struct book *book, int layer_width)
@@ -61,6 +62,43 @@ static void write_pools(struct screen *screen, const struct largest *books, int 
                     label_bytes(pool->allocated_bytes).text, label_bytes(pool->awaiting_bytes).text,
                     label_bytes(pool_cached_bytes(pool)).text,
                     bytes_if(pool->has_totals, pool->bytes_before_attach).text);
+    }
+}
+
+static bool is_first_of_its_process(const struct largest *books, size_t index)
+{
+    const struct book *book = books->chosen[index].item;
+
+    for (size_t i = 0; i < index; i++)
+        if (((const struct book *)books->chosen[i].item)->process == book->process)
+            return false;
+    return true;
+}
+
+static void write_containers(struct screen *screen, const struct dictionary *dictionary,
+                             const struct largest *books)
+{
+    bool has_title = false;
+
+    for (size_t i = 0; i < books->count; i++) {
+        const struct process *process = ((const struct book *)books->chosen[i].item)->process;
+        const char *container = dictionary_fact(dictionary, process->id, FACT_CONTAINER);
+        const char *job_pid = dictionary_fact(dictionary, process->id, FACT_JOB_PID);
+        char pid[16], rank[16] = "-";
+
+        snprintf(pid, sizeof(pid), "%u", process->pid);
+        if (!is_first_of_its_process(books, i) || !(container || (job_pid && strcmp(job_pid, pid))))
+            continue;
+        if (!has_title) {
+            screen_section(screen, "Containers");
+            screen_line(screen, STYLE_DIM, CONTAINER_ROW, "PID", "CONTAINER", "PID INSIDE", "RANK",
+                        "LOCAL RANK");
+        }
+        has_title = true;
+        if (process->rank >= 0)
+            snprintf(rank, sizeof(rank), "%d", process->rank);
+        screen_line(screen, STYLE_PLAIN, CONTAINER_ROW, pid, container ?: "-", job_pid ?: "-", rank,
+                    dictionary_fact(dictionary, process->id, FACT_LOCAL_RANK) ?: "-");
     }
 }
 
@@ -150,4 +188,5 @@ void view_books(struct screen *screen, const struct summary *summary)
     write_pools(screen, &books, layer_width);
     write_routes(screen, summary);
     write_disagreements(screen, summary);
+    write_containers(screen, &summary->dictionary, &books);
 }

@@ -1,8 +1,32 @@
 #include "record/journal.h"
 
+#include "capture/facts.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 #include <xxhash.h>
+
+static int write_number(struct journal *journal, struct live_process *process, const char *key,
+                        int32_t number)
+{
+    char text[16];
+
+    snprintf(text, sizeof(text), "%d", number);
+    return journal_write_fact(journal, process, key, text);
+}
+
+static int write_identity(struct journal *journal, struct live_process *process)
+{
+    const struct identity *identity = &process->identity;
+
+    if ((identity->job_pid && write_number(journal, process, FACT_JOB_PID, identity->job_pid)) ||
+        (identity->local_rank >= 0 &&
+         write_number(journal, process, FACT_LOCAL_RANK, identity->local_rank)))
+        return -1;
+    return *identity->container.text
+               ? journal_write_fact(journal, process, FACT_CONTAINER, identity->container.text)
+               : 0;
+}
 
 static int introduce_process(struct journal *journal, struct live_process *process, uint64_t time)
 {
@@ -13,7 +37,7 @@ static int introduce_process(struct journal *journal, struct live_process *proce
     };
 
     process->id = ++journal->process_count;
-    if (journal_write(journal, process, time, &record))
+    if (journal_write(journal, process, time, &record) || write_identity(journal, process))
         return -1;
     array_for_each (mapping, &process->mappings)
         if (journal_write_mapping(journal, process, mapping))
