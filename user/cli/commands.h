@@ -17,6 +17,7 @@ int run_record(const struct options *options);
 int run_report(const struct options *options);
 int run_export(const struct options *options);
 int run_compare(const struct options *options);
+int run_hotspots(const struct options *options);
 int run_doctor(const struct options *options);
 int run_help(const struct options *options);
 

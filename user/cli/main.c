@@ -11,6 +11,8 @@ const struct command_row command_rows[] = {
      "Write a capture in other formats.", run_export},
     {"compare", COMMAND_COMPARE, "compare BASE NEW [OPTIONS]",
      "Say what changed between two runs, or two steps of one.", run_compare},
+    {"hotspots", COMMAND_HOTSPOTS, "hotspots INPUT... [OPTIONS]",
+     "Annotate source lines and their calls, or show a visualize_data.bin.", run_hotspots},
     {"doctor", COMMAND_DOCTOR, "doctor [-p PID] [--json]",
      "Say what can be traced here, and how to mend the rest.", run_doctor},
     {0},

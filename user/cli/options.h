@@ -4,6 +4,7 @@
 #include "analysis/diagnosis_options.h"
 #include "cli/options_vendor.h"
 #include "compare/options.h"
+#include "hotspots/options.h"
 #include "ledger/filter.h"
 #include "output/export.h"
 #include "output/view.h"
@@ -23,9 +24,10 @@ enum command {
     COMMAND_EXPORT = 1 << 2,
     COMMAND_DOCTOR = 1 << 3,
     COMMAND_COMPARE = 1 << 4,
+    COMMAND_HOTSPOTS = 1 << 5,
 };
 
-#define READERS (COMMAND_REPORT | COMMAND_EXPORT | COMMAND_COMPARE)
+#define READERS (COMMAND_REPORT | COMMAND_EXPORT | COMMAND_COMPARE | COMMAND_HOTSPOTS)
 
 #define DEFAULT_OUTPUT "leaksDumpResults"
 
@@ -56,6 +58,7 @@ struct options {
     bool json, csv;
     struct diagnosis_options diagnosis;
     struct compare_options compare;
+    struct hotspot_options hotspots;
     struct vendor_choices vendor;
 };
 

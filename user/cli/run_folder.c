@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/text.h"
 
+#include <ctype.h>
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -130,6 +131,9 @@ static int add_link(const struct folder *latest, const char *path)
     if (!strncmp(base, CAPTURE_PREFIX, strlen(CAPTURE_PREFIX)))
         base += strlen("leaks_");
     const char *stamp = strrchr(base, '_');
+    /* A fixed name can pass to a later export, so the link goes to the run's own file. */
+    if (!isdigit((unsigned char)stamp[1]))
+        return 0;
     snprintf(name, sizeof(name), "%.*s%s", (int)(stamp - base), base, strchr(stamp, '.'));
     snprintf(destination, sizeof(destination), "../%s", path);
     /* EEXIST: another run is ending at this moment. */

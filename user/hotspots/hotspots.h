@@ -47,6 +47,7 @@ enum hot_file_kind {
 struct hot_file {
     const char *path;
     enum hot_file_kind kind;
+    bool names_sites;    /* it has the line by which a report names some stack */
     const char *text;    /* all of it, as bytes from the target; NULL if the capture lacks it */
     const char *refusal; /* why --source left it out, as a phrase; else NULL */
     struct hot_figures figures;
@@ -55,9 +56,11 @@ struct hot_file {
 
 /* Its texts belong to the summary. */
 struct hotspots {
-    enum layer layer;  /* of the allocations */
-    bool has_calls;    /* it was recorded with --api */
-    bool has_sources;  /* it was recorded with --source */
+    enum layer layer;       /* of the allocations */
+    unsigned other_layers;  /* 1 << layer for each with allocations that are left out */
+    uint64_t untimed_calls; /* outermost ones whose end was not seen, which bring no time */
+    bool has_calls;         /* it was recorded with --api */
+    bool has_sources;       /* it was recorded with --source */
     struct hot_figures total;
     struct hot_figures unplaced;  /* the part of the total that has no caller in its stack */
     ARRAY(struct hot_file) files; /* the job's own first, then hottest first */

@@ -19,6 +19,7 @@ const struct export_format export_formats[] = {
     {"snapshot", NULL, "pickle", "snapshot_*", snapshot_write},
     {"pprof", NULL, "pb.gz", "profile", pprof_write},
     {"folded", "folded", "folded", "*", folded_write},
+    {"hotspots", "hotspots", "bin", "visualize_data", hotspots_write},
     {0},
 };
 

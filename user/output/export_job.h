@@ -30,3 +30,4 @@ int leakdiag_write(struct export_job *job);
 int snapshot_write(struct export_job *job);
 int pprof_write(struct export_job *job);
 int folded_write(struct export_job *job);
+int hotspots_write(struct export_job *job);

@@ -129,7 +129,7 @@ void sheet_end_table(struct sheet *sheet)
 void sheet_begin(struct sheet *sheet, const struct view_request *request, const char *view_name)
 {
     const struct summary *summary = request->summary;
-    bool complete = summary_is_complete(summary);
+    bool complete = !summary || summary_is_complete(summary);
 
     *sheet = (struct sheet){
         request,
@@ -142,7 +142,7 @@ void sheet_begin(struct sheet *sheet, const struct view_request *request, const 
     if (!complete)
         sheet_note(sheet, "The capture is incomplete or still being recorded; the overview says "
                           "what is missing.");
-    if (*summary->step_warning)
+    if (summary && *summary->step_warning)
         sheet_note(sheet, "%s", summary->step_warning);
 }
 

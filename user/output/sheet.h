@@ -55,7 +55,7 @@ struct sheet {
     uint64_t rows, most_text_rows;
 };
 
-/* It says first what the capture is missing. The calls between report failure at the end. */
+/* It says first what the capture, if any, is missing. Calls between report failure at the end. */
 void sheet_begin(struct sheet *sheet, const struct view_request *request, const char *view_name);
 int sheet_end(struct sheet *sheet);
 
