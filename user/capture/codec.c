@@ -216,12 +216,16 @@ static const struct {
     [RECORD_API_CALL] = {code_api_call, true},
     [RECORD_CALL_SITE] = {code_call_site, false},
     [RECORD_SOURCE] = {code_source, false},
+    [RECORD_SEGMENT] = {code_serial, false},
+    [RECORD_CUT] = {NULL, false},
+    [RECORD_CARRIED] = {code_carried, false},
+    [RECORD_MODULE_SERIAL] = {code_serial, false},
 };
 
 /* Numbers that are not in use leave empty rows. */
 static bool is_known(enum record_kind kind)
 {
-    return kind == RECORD_END || kind == RECORD_MARKER ||
+    return kind == RECORD_END || kind == RECORD_MARKER || kind == RECORD_CUT ||
            (kind < COUNT_OF(kinds) && (kinds[kind].code_fields || kinds[kind].needs_process));
 }
 
@@ -264,6 +268,13 @@ static bool code_record(struct codec *codec, struct record *record)
     codec->started = true;
     codec->latest_time = record->time;
     return true;
+}
+
+void codec_resume(struct codec *codec, const struct capture_place *place)
+{
+    codec->started = true;
+    codec->latest_time = place->time;
+    codec->defined = place->defined;
 }
 
 void codec_begin_chunk(struct codec *codec, uint8_t *bytes, size_t size)

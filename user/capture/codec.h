@@ -14,6 +14,12 @@ struct defined_ids {
     uint32_t processes, modules, frames, stacks, names;
 };
 
+/* A place between two chunks, with all that is needed to read or write on from there. */
+struct capture_place {
+    uint64_t offset, time;
+    struct defined_ids defined;
+};
+
 /* What a record is stored as a difference from. Each chunk starts from zeroes. */
 struct previous_values {
     uint64_t time, address[LAYER_COUNT], stream, accessed;
@@ -36,8 +42,10 @@ struct codec {
     /* What a decoded record points to, apart from its texts, which stay in the chunk. */
     struct start_record start;
     uint32_t frames[MAX_STACK_DEPTH];
+    uint64_t values[MAX_CARRIED_VALUES];
 };
 
+void codec_resume(struct codec *codec, const struct capture_place *place);
 void codec_begin_chunk(struct codec *codec, uint8_t *bytes, size_t size);
 /* Each gives false, and sets `fault`, for an invalid record. A refused one leaves no bytes. */
 bool codec_encode(struct codec *codec, const struct record *record);

@@ -10,6 +10,8 @@ void code_failed_allocation(struct codec *codec, struct record *record);
 void code_virtual(struct codec *codec, struct record *record);
 void code_oom(struct codec *codec, struct record *record);
 void code_device_memory(struct codec *codec, struct record *record);
+void code_serial(struct codec *codec, struct record *record);
+void code_carried(struct codec *codec, struct record *record);
 void code_launch(struct codec *codec, struct record *record);
 void code_api_call(struct codec *codec, struct record *record);
 void code_operator(struct codec *codec, struct record *record);

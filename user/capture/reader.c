@@ -162,7 +162,7 @@ static enum chunk_result next_chunk(struct capture_reader *reader)
     return reader->codec.started ? CHUNK_NONE_LEFT : fail_without_records(reader);
 }
 
-static int begin(struct capture_reader *reader, uint64_t length)
+static int begin(struct capture_reader *reader, uint64_t length, const struct capture_place *place)
 {
     struct stat status;
 
@@ -170,10 +170,18 @@ static int begin(struct capture_reader *reader, uint64_t length)
         return fail_to_read(reader);
     reader->length = MIN(length, (uint64_t)status.st_size);
     reader->decompressor = ZSTD_createDCtx();
-    return reader->decompressor ? read_file_header(reader) : fail_no_memory();
+    if (!reader->decompressor)
+        return fail_no_memory();
+    if (!place)
+        return read_file_header(reader);
+    reader->offset = place->offset;
+    capture_reader_extend(reader, place->offset);
+    codec_resume(&reader->codec, place);
+    return 0;
 }
 
-struct capture_reader *capture_reader_open(const char *path, int fd, uint64_t length)
+static struct capture_reader *create(const char *path, int fd, uint64_t length,
+                                     const struct capture_place *place)
 {
     struct capture_reader *reader = calloc(1, sizeof(*reader));
 
@@ -183,10 +191,26 @@ struct capture_reader *capture_reader_open(const char *path, int fd, uint64_t le
     }
     reader->path = path;
     reader->fd = fd;
-    if (!begin(reader, length))
+    if (!begin(reader, length, place))
         return reader;
     capture_reader_close(reader);
     return NULL;
+}
+
+struct capture_reader *capture_reader_open(const char *path, int fd, uint64_t length)
+{
+    return create(path, fd, length, NULL);
+}
+
+struct capture_reader *capture_reader_resume(const char *path, int fd,
+                                             const struct capture_place *place)
+{
+    return create(path, fd, CAPTURE_WHOLE_FILE, place);
+}
+
+void capture_reader_extend(struct capture_reader *reader, uint64_t length)
+{
+    reader->length = MAX(reader->length, length);
 }
 
 int capture_reader_next(struct capture_reader *reader, struct record *record)

@@ -88,6 +88,10 @@ enum record_kind {
     RECORD_API_CALL = 42, /* made as the call ends, so after what it caused and the calls inside */
     RECORD_CALL_SITE = 44,
     RECORD_SOURCE = 45,
+    RECORD_SEGMENT = 47,       /* follows the start of a recording's file, and numbers it from 1 */
+    RECORD_CUT = 48,           /* the next segment begins with the state as it is here */
+    RECORD_CARRIED = 49,       /* a part of that state */
+    RECORD_MODULE_SERIAL = 50, /* tells the next module, which has no build id, across segments */
 };
 
 /* Always the first record. */
@@ -455,6 +459,44 @@ struct notice_record {
     bool hides_events; /* an unknown number of them */
 };
 
+/* In the order in which a segment has them. All but the last are of the record's process. */
+enum carried_part {
+    CARRIED_ACTIVITY = 0,
+    CARRIED_STEPS = 1,
+    CARRIED_RANGE = 2,
+    CARRIED_PROCESS = 3,
+    CARRIED_DEVICE = 4,
+    CARRIED_BOOK = 5,
+    CARRIED_SITE = 6,
+    CARRIED_STRAYS = 7,
+    CARRIED_BLOCK = 8,
+    CARRIED_AWAITING = 9,
+    CARRIED_LAST_FREE = 10,
+    CARRIED_LAST_UNMAP = 11,
+    CARRIED_POOL_SEGMENT = 12,
+    CARRIED_VIRTUAL = 13,
+    CARRIED_HANDLE = 14,
+    CARRIED_MAPPING = 15,
+    CARRIED_ADDRESS = 16,
+    CARRIED_TIMELINE = 17,
+    CARRIED_HISTORY = 18,
+    CARRIED_RUN = 19, /* the events of the segment follow it */
+    CARRIED_PART_COUNT
+};
+
+#define MAX_CARRIED_VALUES 256
+
+/* What a segment takes over from the one before. None of it is an event. See carried.h. */
+struct carried_record {
+    enum carried_part part;
+    enum layer layer;
+    int32_t device;
+    uint32_t stack, api, owner;
+    uint64_t address;
+    uint32_t count;
+    const uint64_t *values;
+};
+
 /*
  * Ids of processes, modules, frames, stacks and names count up from 1, and each is defined before
  * it is used. Times never decrease. Pointers are valid only while the record is being pushed.
@@ -496,6 +538,8 @@ struct record {
         struct region_record region;
         struct scan_record scan;
         struct unreachable_record unreachable;
+        uint32_t serial; /* of a segment or a module */
+        struct carried_record carried;
     };
 };
 

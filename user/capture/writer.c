@@ -55,29 +55,59 @@ static void destroy(struct capture_writer *writer)
     free(writer);
 }
 
-struct capture_writer *capture_writer_open(int fd, const char *path)
+static struct capture_writer *create(int fd, const char *path)
 {
-    struct file_header header = {CAPTURE_MAGIC, htole32(CAPTURE_FORMAT_VERSION)};
     struct capture_writer *writer = calloc(1, sizeof(*writer));
 
-    if (!writer) {
+    if (!writer || !(writer->compressor = ZSTD_createCCtx())) {
         close(fd);
+        free(writer);
         fail_no_memory();
         return NULL;
     }
     writer->fd = fd;
     snprintf(writer->path, sizeof(writer->path), "%s", path);
     codec_begin_chunk(&writer->codec, writer->records, sizeof(writer->records));
-    writer->compressor = ZSTD_createCCtx();
-    if (writer->compressor ? append(writer, &header, sizeof(header)) : fail_no_memory()) {
-        close(fd);
-        destroy(writer);
-        return NULL;
-    }
     return writer;
 }
 
-static size_t pending_size(const struct capture_writer *writer)
+static struct capture_writer *give_up(struct capture_writer *writer)
+{
+    close(writer->fd);
+    destroy(writer);
+    return NULL;
+}
+
+struct capture_writer *capture_writer_open(int fd, const char *path)
+{
+    struct file_header header = {CAPTURE_MAGIC, htole32(CAPTURE_FORMAT_VERSION)};
+    struct capture_writer *writer = create(fd, path);
+
+    return writer && append(writer, &header, sizeof(header)) ? give_up(writer) : writer;
+}
+
+struct capture_writer *capture_writer_resume(int fd, const char *path,
+                                             const struct capture_place *place)
+{
+    struct capture_writer *writer = create(fd, path);
+
+    if (!writer)
+        return NULL;
+    writer->size = place->offset;
+    codec_resume(&writer->codec, place);
+    if (lseek(fd, (off_t)place->offset, SEEK_SET) >= 0)
+        return writer;
+    writer->write_errno = errno;
+    fail_to_write(writer);
+    return give_up(writer);
+}
+
+struct capture_place capture_writer_place(const struct capture_writer *writer)
+{
+    return (struct capture_place){writer->size, writer->codec.latest_time, writer->codec.defined};
+}
+
+size_t capture_writer_pending(const struct capture_writer *writer)
 {
     return (size_t)(writer->codec.next - writer->records);
 }
@@ -88,14 +118,14 @@ int capture_writer_push(struct capture_writer *writer, const struct record *reco
         return fail("cannot store a record of kind %d, which has %s; please report this bug",
                     record->kind, writer->codec.fault);
     /* With the start in a chunk of its own, a capture can be opened from its first moment. */
-    if (pending_size(writer) >= CHUNK_TARGET_SIZE || record->kind == RECORD_START)
+    if (capture_writer_pending(writer) >= CHUNK_TARGET_SIZE || record->kind == RECORD_START)
         return capture_writer_flush(writer);
     return 0;
 }
 
 int capture_writer_flush(struct capture_writer *writer)
 {
-    size_t size = pending_size(writer);
+    size_t size = capture_writer_pending(writer);
 
     if (!size)
         return writer->write_errno ? fail_to_write(writer) : 0;
