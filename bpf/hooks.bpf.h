@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "hooks/api.bpf.h"
 #include "hooks/custom.bpf.h"
 #include "hooks/driver.bpf.h"
 #include "hooks/frameworks.bpf.h"
@@ -28,6 +29,8 @@ static __always_inline __u32 run_hook(struct probe_event *event, __u32 kind, __u
         return custom_hook(event, kind, actions);
     case FAMILY_HEAP:
         return heap_hook(event, kind, actions);
+    case FAMILY_API:
+        return api_hook(event, kind, actions);
     default:
         return actions;
     }

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /*
  * Three programs serve every row of the catalogue: one for a function's entry and two ways to see
- * its result. The others follow Python. None uses a kernel structure, or anything newer than
- * Linux 5.10.
+ * its result. The others serve --api and follow Python. None uses a kernel structure, or anything
+ * newer than Linux 5.10.
  */
 #include "free_stacks.bpf.h"
 #include "hooks.bpf.h"
@@ -240,6 +240,20 @@ SEC("uprobe")
 int on_exit_instruction(struct pt_regs *regs)
 {
     return finish_call(regs, REGS_SP(regs) + RETURN_ADDRESS_SIZE);
+}
+
+/* A probe on a return instruction of a function that --api times. */
+SEC("uprobe")
+int on_api_exit(struct pt_regs *regs)
+{
+    struct probe_event event = {.time = bpf_ktime_get_ns(), .row = ROW_API_EXIT};
+
+    if (!identify(&event))
+        return 0;
+    event.status = (__u32)REGS_RESULT(regs);
+    event.args[CONTEXT_ARG] = REGS_SP(regs) + RETURN_ADDRESS_SIZE;
+    event.args[API_ARG_LOSSES] = losses_so_far(event.pid);
+    return emit_plain(&event);
 }
 
 /* A timer's tick, or a thread leaving its CPU: its stack then stands until it runs again. */

@@ -29,6 +29,7 @@ enum call_family_id {
     FAMILY_FRAMEWORKS,
     FAMILY_CUSTOM,
     FAMILY_HEAP,
+    FAMILY_API,
     FAMILY_COUNT
 };
 
@@ -41,6 +42,7 @@ enum call_family_id {
 enum feature {
     FEATURE_HOST_HEAP = 1 << 0,
     FEATURE_ACCESSES = 1 << 1,
+    FEATURE_API = 1 << 2,
 };
 
 struct probe_settings {

@@ -24,7 +24,7 @@ struct api_row {
     uint64_t calls; /* the sum of the next three */
     uint64_t timed, never_returned, untimed;
     /* The rest are of the timed calls, and mean nothing without any. */
-    uint64_t errors;
+    uint64_t errors;            /* unknown in API_OTHER, whose results need not be statuses */
     uint64_t total_ns, self_ns; /* self time leaves out the timed calls inside */
     uint64_t mean_ns, p50_ns, p99_ns, max_ns;
 };
@@ -35,7 +35,7 @@ struct api_transfer {
 };
 
 enum api_verdict {
-    API_TOO_LITTLE, /* no call was timed */
+    API_TOO_LITTLE, /* no call was timed, or none that could wait */
     API_WAITS,      /* for the device, so the host is not what holds the job back */
     API_WORKS,      /* host-bound, in the runtime's calls */
     API_ELSEWHERE,  /* it hardly waits, and most of its time goes outside the timed calls */
@@ -46,8 +46,10 @@ struct api_balance {
     enum api_verdict verdict;
     const struct process *process;
     uint64_t span_ns;
+    bool in_steps;                           /* calls outside steps are left out */
     uint64_t waiting_ns, working_ns;         /* each of the thread that had most */
     const char *waiting_call, *working_call; /* that took most of each, or NULL */
+    uint64_t working_calls;                  /* how many that thread made */
 };
 
 struct api_stats {

@@ -72,6 +72,16 @@ struct label label_duration(uint64_t nanoseconds)
     return label;
 }
 
+struct label label_latency(uint64_t nanoseconds)
+{
+    struct label label;
+
+    if (nanoseconds >= NS_PER_MS)
+        return label_duration(nanoseconds);
+    snprintf(label.text, sizeof(label.text), "%.1f us", (double)nanoseconds / 1000);
+    return label;
+}
+
 const char *plural(uint64_t count)
 {
     return count == 1 ? "" : "s";

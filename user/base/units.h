@@ -13,6 +13,8 @@ struct label label_bytes(uint64_t bytes);
 struct label label_byte_change(int64_t bytes);
 struct label label_count(uint64_t count);
 struct label label_duration(uint64_t nanoseconds);
+/* The same, down to microseconds. */
+struct label label_latency(uint64_t nanoseconds);
 /* "s" unless the count is 1. */
 const char *plural(uint64_t count);
 

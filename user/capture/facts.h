@@ -8,8 +8,9 @@
 #define FACT_SOURCES "sources"             /* it was recorded with --source */
 #define FACT_HOST_HEAP "host heap"         /* the smallest block that was traced, in bytes */
 #define FACT_SAMPLE_PERIOD "sample period" /* of host memory, in nanoseconds */
-#define FACT_API "api"                     /* it was recorded with --api: the globs, or "" */
+#define FACT_API "api"                     /* what --api chose: API_USUAL, and then patterns */
 #define FACT_API_COST "api cost" /* nanoseconds that timing adds to a call, and those inside it */
+#define API_USUAL "(usual)"
 
 /* Of a process. */
 #define FACT_HOST "host"           /* its machine, where captures were merged */

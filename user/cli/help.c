@@ -15,7 +15,8 @@ static void print_option(const struct option_row *row)
 {
     char spelling[64];
 
-    snprintf(spelling, sizeof(spelling), "--%s %s", row->name, row->value ? row->value : "");
+    snprintf(spelling, sizeof(spelling), row->value_is_optional ? "--%s[=%s]" : "--%s %s",
+             row->name, row->value ? row->value : "");
     if (row->letter)
         printf("  -%c, %-20s %s\n", row->letter, spelling, row->help);
     else

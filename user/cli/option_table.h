@@ -12,6 +12,7 @@ struct option_row {
     /* Reads the value, or one item of it if it is a list. A message says what was expected. */
     int (*read)(struct options *options, const char *text);
     bool is_list;
+    bool value_is_optional; /* it then follows a =, and `read` gets NULL without one */
     unsigned switch_offset; /* of the bool that a switch sets */
     const char *refusal;    /* why it cannot be used, or NULL */
 };

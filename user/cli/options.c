@@ -34,8 +34,8 @@ static void fill_tables(struct getopt_tables *tables, enum command command)
     for (size_t i = 0; (row = option_row_at(i)); i++) {
         if (!(row->commands & command))
             continue;
-        *name++ = (struct option){row->name, row->value ? required_argument : no_argument, NULL,
-                                  code_of(i)};
+        int argument = row->value_is_optional ? optional_argument : required_argument;
+        *name++ = (struct option){row->name, row->value ? argument : no_argument, NULL, code_of(i)};
         if (row->letter)
             *letter++ = row->letter;
         if (row->letter && row->value)
@@ -75,6 +75,8 @@ static int apply(struct options *options, int code, char *value)
         *(bool *)((char *)options + row->switch_offset) = true;
         return 0;
     }
+    if (!value)
+        return row->read(options, NULL);
     if (!row->is_list)
         return read_value(options, row, value);
     narrow_commas(value);
@@ -101,6 +103,8 @@ static int choose_view(struct options *options)
         options->view = view_by_name("stack");
     if (options->view == views && (showing->markers.times.count || showing->markers.marks.count))
         options->view = view_by_name("ranges");
+    if (options->view == views && showing->api_grouping)
+        options->view = view_by_name("api");
     if (options->view == view_by_name("stack") && !showing->stack.site == !showing->stack.block)
         return fail("--view stack takes one of --site ID and --block N");
     return holders_settle_options(options);

@@ -2,6 +2,7 @@
 #include "base/error.h"
 #include "base/units.h"
 #include "cli/option_table.h"
+#include "probe/api_choice.h"
 #include "probe/custom_probe.h"
 #include "probe/pool_search.h"
 #include "target/cgroup.h"
@@ -61,6 +62,12 @@ static int read_probe(struct options *options, const char *text)
     return custom_probe_add(text);
 }
 
+static int read_api(struct options *options, const char *text)
+{
+    (void)options;
+    return api_choice_add(text);
+}
+
 /* Hexadecimal, with or without 0x, as nm prints it. */
 static int read_pool_offset(struct options *options, const char *text)
 {
@@ -105,6 +112,8 @@ const struct option_row record_options[] = {
      "also sample what each Python thread runs, every 5 ms", SWITCH(python_trace)},
     {"accesses", 0, COMMAND_RECORD, NULL, "infer which blocks each launch uses from its arguments",
      SWITCH(record.accesses)},
+    {"api", 0, COMMAND_RECORD, "GLOB,...", "also time the runtime's calls, or those that match",
+     LIST(read_api), .value_is_optional = true},
     {"probe", 0, COMMAND_RECORD | COMMAND_DOCTOR, "SPEC",
      "an allocator of your own, as LIBRARY:ALLOC:FREE", read_probe},
     {"torch-npu-offset", 0, COMMAND_RECORD | COMMAND_DOCTOR, "HEX",

@@ -69,12 +69,28 @@ static int read_block(struct options *options, const char *text)
     return choice->block ? 0 : fail("a block's number, or its address such as 0x12c0");
 }
 
+static int read_api_grouping(struct options *options, const char *text)
+{
+    static const char *const words[] = {
+        [API_BY_PROCESS] = "process", [API_BY_THREAD] = "thread", [API_BY_STEP] = "step"};
+
+    for (enum api_grouping grouping = API_BY_PROCESS; grouping < COUNT_OF(words); grouping++) {
+        if (!strcmp(text, words[grouping])) {
+            options->showing.api_grouping = grouping;
+            return 0;
+        }
+    }
+    return fail("process, thread or step");
+}
+
 const struct option_row view_options[] = {
     {"view", 0, COMMAND_REPORT, "NAME", "one of the views below", read_view},
     {"marker", 0, COMMAND_REPORT, "WHERE",
      "for --view ranges: times, or mark:NAME for each such mstx mark", read_marker},
     {"site", 0, COMMAND_REPORT, "ID", "for --view stack: a site's id, or its start", read_site},
     {"block", 0, COMMAND_REPORT, "N", "for --view stack: a block's number or address", read_block},
+    {"api-by", 0, COMMAND_REPORT, "WHAT", "for --view api: rows by process, thread or step",
+     read_api_grouping},
     {"top", 0, REPORTERS | COMMAND_COMPARE | COMMAND_HOTSPOTS, "N",
      "how many sites, files or rows the report shows", read_top},
     {"full-stacks", 0, REPORTERS, NULL, "show every frame of those sites",

@@ -62,6 +62,7 @@ static int read_launch(struct dump_event *event)
     if ((stream_id && *stream_id != '-' &&
          attribute_number(attributes, "streamId", &launch->stream)) ||
         attribute_number(attributes, "stream", &launch->stream) ||
+        attribute_number(attributes, "correlation", &launch->correlation) ||
         attribute_number(attributes, "handle", &launch->handle) ||
         attribute_number(attributes, "blocks", &blocks))
         return -1;

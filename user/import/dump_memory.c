@@ -162,6 +162,7 @@ int dump_read_memory(struct dump_event *event)
         read_size(event, !is_free, &call->size) ||
         (layer_is_pool(call->layer) && read_totals(attributes, &call->totals)) ||
         attribute_number(attributes, "stream", &call->stream) ||
+        attribute_number(attributes, "correlation", &call->correlation) ||
         attribute_number(attributes, "allocation_id", &event->entry.detail) ||
         dump_stack_of_row(&event->dump->stacks, event->row, &call->stack))
         return -1;

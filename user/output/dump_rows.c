@@ -63,6 +63,8 @@ static void launch_row(struct vendor_row *row, const struct launch_record *launc
         row_add_number(row, "blocks", launch->blocks);
     row_add_text(row, "named_by", launch->naming == NAMED_BY_OPERATOR ? "operator" : NULL);
     row_add_text(row, "graph", launch->is_graph ? "true" : NULL);
+    if (launch->correlation)
+        row_add_number(row, "correlation", launch->correlation);
 }
 
 static void operator_row(struct vendor_row *row, const struct dictionary *names,

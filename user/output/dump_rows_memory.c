@@ -102,6 +102,8 @@ static void block_row(struct vendor_row *row, const struct dictionary *names,
         row_add_address(row, "stream", call->stream);
     if (call->awaits_stream)
         row_add_text(row, "awaits_stream", "true");
+    if (call->correlation)
+        row_add_number(row, "correlation", call->correlation);
 }
 
 /* The vendor has no such rows. Under SYSTEM, its readers take none of them for a block. */

@@ -46,6 +46,8 @@ static struct label readable_label(enum column_kind kind, struct cell cell)
         return label_bytes(cell.number);
     case COLUMN_BYTE_CHANGE:
         return label_byte_change(cell.change);
+    case COLUMN_LATENCY:
+        return label_latency(cell.number);
     case COLUMN_TIME:
         return label_duration(cell.number);
     case COLUMN_DEVICE:

@@ -13,6 +13,7 @@ enum column_kind {
     COLUMN_BYTES,
     COLUMN_BYTE_CHANGE, /* signed */
     COLUMN_TIME,
+    COLUMN_LATENCY, /* a time that can be far below a millisecond */
     COLUMN_ADDRESS, /* a hexadecimal string */
     COLUMN_SITE,    /* an id of 16 hexadecimal digits */
     COLUMN_DEVICE,

@@ -5,6 +5,7 @@
 #include "output/json_diagnosis.h"
 #include "output/json_parts.h"
 #include "output/oom_json.h"
+#include "output/view_api.h"
 
 #include <inttypes.h>
 
@@ -92,8 +93,7 @@ static void write_totals(FILE *out, const struct summary *summary)
             SCHEMA_VERSION, summary_is_complete(summary) ? "true" : "false", summary->duration_ns);
     fprintf(out, " \"lost\": {\"events\": %" PRIu64 ", \"stacks\": %" PRIu64 "},\n",
             summary->totals.lost_events, summary->totals.lost_stacks);
-    fprintf(out, " \"unreadable_messages\": %" PRIu64 ",\n", summary->totals.unreadable_messages);
-    fputs(" \"api\": []", out);
+    fprintf(out, " \"unreadable_messages\": %" PRIu64, summary->totals.unreadable_messages);
 }
 
 static void write_blind_spots(struct json *json)
@@ -147,6 +147,8 @@ int summary_json_write_with(FILE *out, const struct summary *summary,
     json_write_ooms(&json);
     write_blind_spots(&json);
     write_accounts(&json);
+    if (json_write_api(&json))
+        return -1;
     if (write_more)
         write_more(&json, context);
     fputs("\n}\n", out);

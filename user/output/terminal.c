@@ -5,6 +5,7 @@
 #include "output/steps_json.h"
 #include "output/summary_json.h"
 #include "output/terminal_views.h"
+#include "output/view_api.h"
 #include "output/view_writers.h"
 
 #define DEFAULT_WIDTH 100
@@ -95,6 +96,8 @@ int terminal_report(FILE *out, const struct summary *summary,
         view_ranks(&screen, summary);
         view_sites(&screen, summary, options->top_sites ?: DEFAULT_TOP_SITES, options->full_stacks);
         view_steps(&screen, summary);
+        if (view_api_overview(&screen, summary))
+            return -1;
     }
     view_unseen(&screen, summary);
     return screen.failed ? fail_no_memory() : 0;

@@ -1,5 +1,6 @@
 /* The vendor's tracks in a Chrome trace. */
 #include "base/text.h"
+#include "output/trace_api.h"
 #include "output/trace_counters.h"
 #include "output/trace_spans.h"
 
@@ -51,6 +52,17 @@ static void write_oom_arguments(const struct trace *trace, FILE *out, const stru
     putc('}', out);
 }
 
+static void write_launch_arguments(FILE *out, const struct launch_record *launch)
+{
+    if (!launch->correlation) {
+        trace_write_text_argument(out, "name", launch->name);
+        return;
+    }
+    fputs(",\"args\":{\"name\":", out);
+    text_write_json(out, launch->name);
+    fprintf(out, ",\"correlation\":%" PRIu64 "}", launch->correlation);
+}
+
 static void write_instant_arguments(const struct trace *trace, FILE *out,
                                     const struct record *record)
 {
@@ -70,7 +82,7 @@ static void write_instant_arguments(const struct trace *trace, FILE *out,
         trace_write_text_argument(out, "message", record->mark.message);
         break;
     case RECORD_LAUNCH:
-        trace_write_text_argument(out, "name", record->launch.name);
+        write_launch_arguments(out, &record->launch);
         break;
     case RECORD_OOM:
         write_oom_arguments(trace, out, &record->oom);
@@ -184,7 +196,8 @@ static int on_event(void *context, const struct event *event)
         return write_instant(trace, event, "marker", MSTX_PID, HOST_AND_DEVICES);
     if (!event->process)
         return 0;
-    if (trace_spans_push(&writer->spans, event) || trace_counters_push(&writer->counters, event))
+    if (trace_spans_push(&writer->spans, event) || trace_counters_push(&writer->counters, event) ||
+        trace_api_push(trace, event))
         return -1;
     return is_torch_range(record) ? 0 : on_process_event(trace, event);
 }

@@ -24,6 +24,7 @@ const struct view views[] = {
     {"leaks", "the blocks that nothing points to", leaks_view},
     {"stack", "the frames of one site or block", stack_view},
     {"maps", "each process's memory map", maps_view},
+    {"api", "the time of the runtime's calls, and whether the job is host-bound", api_view},
     {0},
 };
 

@@ -1,6 +1,7 @@
 /* What the user chose for a view. */
 #pragma once
 
+#include "analysis/api_stats.h"
 #include "analysis/holder_options.h"
 #include "analysis/intervals.h"
 
@@ -16,6 +17,7 @@ struct view_options {
     struct holder_options holders;
     struct marker_choice markers;
     struct stack_choice stack;
+    enum api_grouping api_grouping;
 };
 
 void view_options_free(struct view_options *options);

@@ -21,4 +21,5 @@ int ranges_view(const struct view_request *request);
 int persistent_view(const struct view_request *request);
 int leaks_view(const struct view_request *request);
 int stack_view(const struct view_request *request);
+int api_view(const struct view_request *request);
 int maps_view(const struct view_request *request);

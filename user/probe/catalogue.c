@@ -6,8 +6,8 @@
 
 const struct library libraries[] = {
     [LIBRARY_HAL] = {{"libascend_hal.so"}, .plain_c = true},
-    [LIBRARY_RUNTIME] = {{"libruntime.so"}},
-    [LIBRARY_ACL] = {{"libascendcl.so", "libacl_rt.so"}},
+    [LIBRARY_RUNTIME] = {{"libruntime.so"}, .has_api = true},
+    [LIBRARY_ACL] = {{"libascendcl.so", "libacl_rt.so"}, .has_api = true},
     [LIBRARY_MSTX] = {{"libms_tools_ext.so"}},
     [LIBRARY_MSTX_MODULE] = {{"mstx.so", "mstx.cpython"}, .finder = FIND_METHODS},
     [LIBRARY_TORCH_NPU] = {{"libtorch_npu.so"},
@@ -17,13 +17,20 @@ const struct library libraries[] = {
     [LIBRARY_TORCH_CPU] = {{"libtorch_cpu.so"}, .per_process = true, .huge = true},
     [LIBRARY_PYTHON] = {{NULL}, .per_process = true, .finder = FIND_CODE_DESTRUCTOR},
     [LIBRARY_C10] = {{"libc10.so"}, .per_process = true},
-    [LIBRARY_NNOPBASE] = {{"libnnopbase.so"}},
+    [LIBRARY_NNOPBASE] = {{"libnnopbase.so"}, .has_api = true},
     [LIBRARY_ATB] = {{"libatb.so"}},
     [LIBRARY_MINDSPORE] = {{"libmindspore*"}, .scattered = true, .huge = true},
     [LIBRARY_ALLOCATOR] = {{"libc", "libjemalloc.so", "libtcmalloc*"},
                            .per_process = true,
                            .plain_c = true,
                            .needs = FEATURE_HOST_HEAP},
+    [LIBRARY_TIMED] = {{"libacl_*", "libascendcl_impl.so", "libhccl.so", "libhcomm.so"},
+                       .has_api = true,
+                       .needs = FEATURE_API},
+    [LIBRARY_TIMED_OPERATORS] = {{"libopapi*"},
+                                 .huge = true,
+                                 .has_api = true,
+                                 .needs = FEATURE_API},
     [LIBRARY_OTHER] = {{NULL}, .huge = true},
 };
 
@@ -72,11 +79,16 @@ bool file_name_matches(const char *name, const char *wanted)
     return name && !strncmp(name, wanted, length) && (wanted[length] || strchr(".-", name[length]));
 }
 
+bool library_is_enabled(enum library_id library)
+{
+    return is_enabled(libraries[library].needs);
+}
+
 enum library_id library_by_file_name(const char *name)
 {
     for (enum library_id id = 0; id < LIBRARY_OTHER; id++)
         for (const char *const *known = libraries[id].file_names; *known; known++)
-            if (is_enabled(libraries[id].needs) && file_name_matches(name, *known))
+            if (library_is_enabled(id) && file_name_matches(name, *known))
                 return id;
     return LIBRARY_OTHER;
 }
@@ -104,7 +116,7 @@ bool row_applies_to(const struct catalogue_row *row, enum library_id library)
 {
     /* mstx's header compiles its functions into the caller. */
     return is_enabled(row->needs) &&
-           row->library == (library == LIBRARY_OTHER ? LIBRARY_MSTX : library);
+           row->library == (library >= LIBRARY_TIMED ? LIBRARY_MSTX : library);
 }
 
 bool row_is_imported(const struct catalogue_row *row)

@@ -19,7 +19,10 @@ enum library_id {
     LIBRARY_MINDSPORE,
     LIBRARY_ALLOCATOR,
     LIBRARY_PYTHON,
-    LIBRARY_OTHER, /* any other file; it can have mstx's functions compiled in */
+    /* From here on, a file can have mstx's functions compiled in. */
+    LIBRARY_TIMED, /* these two are known only to --api */
+    LIBRARY_TIMED_OPERATORS,
+    LIBRARY_OTHER,
 };
 
 /* Where a library's rows are found. */
@@ -36,6 +39,7 @@ struct library {
     bool per_process;
     bool plain_c; /* no exception passes through its functions, and they run no one else's code */
     bool huge;    /* searching it takes long enough to hold up other libraries */
+    bool has_api; /* --api looks in it */
     enum finder finder;
     /* Its marks are methods of this module, whose table exists only once that is imported. */
     const char *python_module;
@@ -88,6 +92,7 @@ extern size_t catalogue_size;
 void catalogue_enable(unsigned features);
 const struct catalogue_row *catalogue_add(const struct catalogue_row *row);
 
+bool library_is_enabled(enum library_id library);
 enum library_id library_by_file_name(const char *name);
 /* Whether its calls are recorded. The interpreter's probe only helps to name others' stacks. */
 bool library_is_traced(enum library_id library);

@@ -11,6 +11,7 @@
 enum probe_group {
     GROUP_FILE,     /* the catalogue's rows for the library, and the function of --step-on */
     GROUP_IMPORTED, /* its rows that only a process that has imported it shows */
+    GROUP_API,      /* the functions that --api times */
     GROUP_POOL_REPORT,
     /* The rest are bound to each process. */
     GROUP_POOL_ALLOCATE, /* the detail of these two is the function's address */

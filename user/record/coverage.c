@@ -1,6 +1,7 @@
 #include "record/coverage.h"
 
 #include "base/error.h"
+#include "probe/api_choice.h"
 #include "probe/custom_probe.h"
 #include "record/pool_watch.h"
 #include "record/python_watch.h"
@@ -82,6 +83,11 @@ int coverage_require_group(struct coverage *coverage, const struct live_process 
                                        .since = time});
 }
 
+static bool has_timed_calls(const struct module *module)
+{
+    return libraries[module->library].has_api && api_choice_is_made();
+}
+
 int coverage_require(struct coverage *coverage, struct live_process *process,
                      const struct mapping *mapping, uint64_t time)
 {
@@ -93,7 +99,9 @@ int coverage_require(struct coverage *coverage, struct live_process *process,
         pool_watch_mapping(coverage, process, mapping, time) ||
         (custom &&
          coverage_require_group(coverage, process, mapping, GROUP_CUSTOM, custom, time)) ||
-        coverage_require_group(coverage, process, mapping, GROUP_FILE, 0, time))
+        coverage_require_group(coverage, process, mapping, GROUP_FILE, 0, time) ||
+        (has_timed_calls(module) &&
+         coverage_require_group(coverage, process, mapping, GROUP_API, 0, time)))
         return -1;
     return libraries[module->library].python_module && module->elf
                ? coverage_require_group(coverage, process, mapping, GROUP_IMPORTED, 0, time)
@@ -102,15 +110,18 @@ int coverage_require(struct coverage *coverage, struct live_process *process,
 
 int coverage_foresee(struct coverage *coverage, struct module *module, pid_t pid)
 {
-    struct attachment file = {.pid = pid, .thread = pid}, pool = file, custom = file;
+    struct attachment file = {.pid = pid, .thread = pid}, pool = file, custom = file, api = file;
 
+    api.group = GROUP_API;
     pool.group = GROUP_POOL_REPORT;
     custom.group = GROUP_CUSTOM;
     custom.detail = module_custom_probes(module);
     if ((module->library == LIBRARY_TORCH_NPU && require(coverage, module, pool)) ||
         (custom.detail && require(coverage, module, custom)))
         return -1;
-    return require(coverage, module, file);
+    return require(coverage, module, file)
+               ?: has_timed_calls(module) ? require(coverage, module, api)
+                                          : 0;
 }
 
 /* Less and less often, since the module may never be imported. */
@@ -194,8 +205,8 @@ int coverage_collect(struct coverage *coverage)
 
 static bool problem_hides_events(const struct attachment *outcome)
 {
-    return outcome->group == GROUP_CUSTOM ||
-           (!outcome->has_probes && library_is_traced(outcome->module->library));
+    return outcome->group == GROUP_CUSTOM || (outcome->group != GROUP_API && !outcome->has_probes &&
+                                              library_is_traced(outcome->module->library));
 }
 
 static int write_outcome(struct coverage *coverage, const struct attachment *outcome, uint64_t time)

@@ -1,16 +1,23 @@
 #include "record/decode.h"
 
 #include "base/error.h"
+#include "calls/api.h"
+#include "record/decode_api.h"
 
 #include <stdio.h>
 
 typedef ARRAY(char) peeked_bytes;
 
 static const struct family_decoder *const families[FAMILY_COUNT] = {
-    [FAMILY_DRIVER] = &driver_decoder,       [FAMILY_TENSORS] = &tensor_decoder,
-    [FAMILY_MARKS] = &mark_decoder,          [FAMILY_LAUNCHES] = &launch_decoder,
-    [FAMILY_TORCH_NPU] = &torch_npu_decoder, [FAMILY_FRAMEWORKS] = &framework_decoder,
-    [FAMILY_CUSTOM] = &custom_decoder,       [FAMILY_HEAP] = &heap_decoder,
+    [FAMILY_DRIVER] = &driver_decoder,
+    [FAMILY_TENSORS] = &tensor_decoder,
+    [FAMILY_MARKS] = &mark_decoder,
+    [FAMILY_LAUNCHES] = &launch_decoder,
+    [FAMILY_TORCH_NPU] = &torch_npu_decoder,
+    [FAMILY_FRAMEWORKS] = &framework_decoder,
+    [FAMILY_CUSTOM] = &custom_decoder,
+    [FAMILY_HEAP] = &heap_decoder,
+    [FAMILY_API] = &api_decoder,
 };
 
 static int unwind(const struct call *call, uint32_t *stack)
@@ -28,6 +35,8 @@ int call_write(const struct call *call, struct record *record)
 
     if (record->kind == RECORD_FREE && (call->event->flags & with_stack) == with_stack &&
         unwind(call, &record->memory.stack))
+        return -1;
+    if (call->decoder->times_calls && api_correlate(call, record))
         return -1;
     record->tid = call->event->tid;
     return journal_write(call->decoder->journal, call->process, call->event->time, record);
@@ -123,10 +132,10 @@ int decode_event(const struct decoder *decoder, struct live_process *process,
     if (event->row == ROW_PEEK)
         return keep_peek(process, event);
 
-    const struct catalogue_row *row = &catalogue[event->row];
-    struct call call = {decoder, process, event, row,
-                        decode_state(process, KIND_FAMILY(row->kind))};
-    return call.state ? families[KIND_FAMILY(row->kind)]->decode(&call) : -1;
+    const struct catalogue_row *row = event->row < ROW_API_FIRST ? &catalogue[event->row] : NULL;
+    enum call_family_id family = row ? KIND_FAMILY(row->kind) : FAMILY_API;
+    struct call call = {decoder, process, event, row, decode_state(process, family)};
+    return call.state ? families[family]->decode(&call) : -1;
 }
 
 int decode_settle(const struct decoder *decoder, struct live_process *process, uint64_t time,

@@ -10,6 +10,7 @@ struct decoder {
     struct python_frames *python_frames;
     const struct start_record *settings;
     const struct record_options *extras;
+    bool times_calls; /* --api */
 };
 
 /* One event of a row of the catalogue. */
@@ -32,7 +33,7 @@ struct family_decoder {
 };
 
 extern const struct family_decoder driver_decoder, tensor_decoder, mark_decoder, launch_decoder,
-    framework_decoder;
+    api_decoder, framework_decoder;
 extern const struct family_decoder torch_npu_decoder, custom_decoder, heap_decoder;
 
 int decode_event(const struct decoder *decoder, struct live_process *process,

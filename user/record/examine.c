@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "calls/marks.h"
+#include "record/api_probes.h"
 
 #include <stdio.h>
 
@@ -78,6 +79,7 @@ static void note_problem(struct examination *examination, const struct attachmen
 static const char *part_of(enum probe_group group)
 {
     return group == GROUP_CUSTOM  ? "an allocator that --probe names in "
+           : group == GROUP_API   ? "the time of calls to "
            : group == GROUP_THROW ? "a pool's running out of memory, as thrown by "
                                   : "part of ";
 }
@@ -141,6 +143,8 @@ int examine(const struct attacher_options *options, const struct attachment *att
     examination->done = true;
     if (module->fd < 0)
         return fail("it could not be opened (%s)", strerror(module->open_errno));
+    if (attachment->group == GROUP_API)
+        return api_examine(options, module, examination);
     if (whole_file && module->interpreter.problem)
         note_problem(examination, attachment, "the Python stack of ", module->interpreter.problem);
     if (search_file(&request, &found))

@@ -31,7 +31,7 @@ struct programs {
 
     pthread_mutex_t lock;              /* of the lanes and entries */
     ARRAY(struct lane) lanes;          /* after the first, which is `bpf` */
-    struct tracer_bpf *single_results; /* the first `singly` lane, which has all three programs */
+    struct tracer_bpf *single_results; /* the first `singly` lane, which has results too */
     struct map entries;                /* struct entry, by PROBE_KEY */
 
     struct map reported_losses; /* uint64_t, by pid */
@@ -75,6 +75,7 @@ static void configure(struct tracer_bpf *bpf, uint64_t ring_size, uint64_t lane,
     bpf_program__set_expected_attach_type(bpf->progs.on_entry, UPROBE_BATCH_ATTACH_TYPE);
     bpf_program__set_expected_attach_type(bpf->progs.on_return, UPROBE_BATCH_ATTACH_TYPE);
     bpf_program__set_expected_attach_type(bpf->progs.on_exit_instruction, UPROBE_BATCH_ATTACH_TYPE);
+    bpf_program__set_expected_attach_type(bpf->progs.on_api_exit, UPROBE_BATCH_ATTACH_TYPE);
 }
 
 static int load(struct tracer_bpf *bpf, uint64_t ring_size, bool with_sampler)
@@ -159,6 +160,7 @@ static int load_copy(const struct programs *programs, struct tracer_bpf *copy, b
         bpf_program__set_autoload(program, program == copy->progs.on_entry);
     bpf_program__set_autoload(copy->progs.on_return, with_results);
     bpf_program__set_autoload(copy->progs.on_exit_instruction, with_results);
+    bpf_program__set_autoload(copy->progs.on_api_exit, with_results);
     bpf_object__for_each_map (map, copy->obj) {
         const struct bpf_map *shared =
             bpf_object__find_map_by_name(programs->bpf->obj, bpf_map__name(map));
@@ -187,7 +189,7 @@ static int add_lane(struct programs *programs, bool singly)
     return status;
 }
 
-int programs_result_fd(struct programs *programs, bool on_return, bool per_process)
+static const struct tracer_bpf *copy_with_results(struct programs *programs, bool per_process)
 {
     const struct tracer_bpf *bpf = programs->bpf;
 
@@ -197,6 +199,20 @@ int programs_result_fd(struct programs *programs, bool on_return, bool per_proce
             programs->single_results || !add_lane(programs, true) ? programs->single_results : NULL;
         pthread_mutex_unlock(&programs->lock);
     }
+    return bpf;
+}
+
+int programs_api_exit_fd(struct programs *programs, bool per_process)
+{
+    const struct tracer_bpf *bpf = copy_with_results(programs, per_process);
+
+    return bpf ? bpf_program__fd(bpf->progs.on_api_exit) : -1;
+}
+
+int programs_result_fd(struct programs *programs, bool on_return, bool per_process)
+{
+    const struct tracer_bpf *bpf = copy_with_results(programs, per_process);
+
     return bpf ? bpf_program__fd(on_return ? bpf->progs.on_return : bpf->progs.on_exit_instruction)
                : -1;
 }

@@ -17,6 +17,7 @@ int programs_ring_fd(const struct programs *programs);
 bool programs_have_batches(const struct programs *programs);
 /* For a return probe, or else for one on a return instruction. Any thread can call it. */
 int programs_result_fd(struct programs *programs, bool on_return, bool per_process);
+int programs_api_exit_fd(struct programs *programs, bool per_process);
 int programs_sample_fd(const struct programs *programs);
 /* See oom_kill.h and calls/heap.h. */
 int programs_doomed_tasks_fd(const struct programs *programs);

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "capture/facts.h"
+#include "probe/api_choice.h"
 #include "record/return_trial.h"
 #include "record/session_state.h"
 #include "record/uprobe.h"
@@ -19,6 +20,7 @@ static struct probe_settings probe_settings_of(const struct record_options *extr
 {
     return (struct probe_settings){
         .features = (extras->accesses ? FEATURE_ACCESSES : 0) |
+                    (api_choice_is_made() ? FEATURE_API : 0) |
                     (record_options_trace_heap(extras) ? FEATURE_HOST_HEAP : 0),
         .min_heap_size = extras->min_size,
     };
@@ -56,16 +58,19 @@ static int open_kernel_side(struct session *session)
 
     if (return_trial_run(&trial))
         return -1;
-    session->attacher = attacher_start(&(struct attacher_options){
+    struct attacher_options attaching = {
         .programs = session->programs,
         .return_probes_allowed = trial.safe && !options->no_return_probes,
         .stacks = options->settings.stacks,
         .step_rule = &session->step_rule,
-    });
+    };
+    session->attacher = attacher_start(&attaching);
     if (!session->attacher) {
         close(trial.probe_fd);
         return -1;
     }
+    if (api_choice_is_made())
+        session->api_cost = api_measure_cost(&attaching, session->attacher, &session->ring);
     attacher_close_later(session->attacher, trial.probe_fd);
     session->task_events = task_events_open(session->epoll_fd);
     return session->task_events ? 0 : -1;
@@ -93,8 +98,8 @@ struct session *session_open(const struct session_options *options)
     session->journal.names = MAP_OF(uint32_t);
     catalogue_enable(probe_settings_of(options->extras).features);
     session->decoder =
-        (struct decoder){&session->journal, &session->stack_table, &session->python_frames,
-                         &options->settings, options->extras};
+        (struct decoder){&session->journal,  &session->stack_table, &session->python_frames,
+                         &options->settings, options->extras,       api_choice_is_made()};
     sources_kept_init(&session->stack_table.namer.sources, options->extras->sources);
     python_frames_init(&session->python_frames, &session->stack_table,
                        options->settings.python_sample_ns);
@@ -223,7 +228,7 @@ int session_start(struct session *session, struct sink sink)
                       &(struct record){RECORD_START, .start = &start}) ||
         (options->extras->sources &&
          journal_write_fact(&session->journal, NULL, FACT_SOURCES, "")) ||
-        write_heap_facts(session))
+        write_heap_facts(session) || api_write_facts(&session->journal, session->api_cost))
         return -1;
     return host_watch_start(&session->host_watch);
 }
@@ -256,6 +261,7 @@ int session_finish(struct session *session)
     session->attaching = false;
     if (session_record_batch(session) || session_settle_calls(session, end, true) ||
         host_watch_finish(&session->host_watch, end) || coverage_finish(&session->coverage) ||
+        api_write_unmatched_globs(&session->journal) ||
         namer_finish(&session->stack_table.namer, &session->journal))
         return -1;
     return journal_write(&session->journal, NULL, end, &(struct record){RECORD_END});

@@ -1,6 +1,7 @@
 /* What the session's files share. */
 #pragma once
 
+#include "record/api_probes.h"
 #include "record/coverage.h"
 #include "record/decode.h"
 #include "record/host_watch.h"
@@ -27,6 +28,7 @@ struct session {
     struct host_watch host_watch;
     struct reachability reachability;
     struct sink sink;
+    struct api_cost api_cost;
 
     bool attaching;
     uint64_t tasks_collected_at, losses_taken_at, bystanders_forgotten_at;

@@ -1,4 +1,5 @@
 /* Follows the traced processes as they fork, map code, exec and exit. */
+#include "record/decode_api.h"
 #include "record/heap_state.h"
 #include "record/host_kill.h"
 #include "record/python_watch.h"
@@ -69,7 +70,8 @@ struct tracker_listener session_listener(struct session *session)
 static int on_thread_exit(struct session *session, struct live_process *process,
                           const struct task_event *event)
 {
-    if (python_frames_end_thread(&session->python_frames, process, event->tid, event->time))
+    if (python_frames_end_thread(&session->python_frames, process, event->tid, event->time) ||
+        api_end_thread(&session->decoder, process, event->tid, event->time))
         return -1;
     heap_state_end_thread(process, event->tid);
     if (event->tid != process->live_thread || !session->attaching)

@@ -169,9 +169,9 @@ static void prefetch(const struct probe_stack *stack)
         __builtin_prefetch((const char *)(stack + 1) + at);
 }
 
-int stack_table_unwind(struct stack_table *table, struct live_process *process,
-                       const struct probe_event *event, const struct python_stack *python,
-                       uint32_t *id)
+static int unwind(struct stack_table *table, struct live_process *process,
+                  const struct probe_event *event, const struct python_stack *python,
+                  bool skips_first, uint32_t *id)
 {
     uint32_t merged[UNWIND_MAX_DEPTH + PYTHON_MAX_FRAMES];
     struct walk walk = {table, process, event->time};
@@ -188,7 +188,39 @@ int stack_table_unwind(struct stack_table *table, struct live_process *process,
         stack.depth =
             merge_stacks(native.frames, native.depth, table->frame_roles.items, python, merged);
     }
+    if (skips_first && stack.depth) {
+        stack.frames++;
+        stack.depth--;
+    }
     int status = stack_table_intern(table, &stack);
     *id = stack.id;
     return status;
+}
+
+int stack_table_unwind(struct stack_table *table, struct live_process *process,
+                       const struct probe_event *event, const struct python_stack *python,
+                       uint32_t *id)
+{
+    return unwind(table, process, event, python, false, id);
+}
+
+int stack_table_unwind_caller(struct stack_table *table, struct live_process *process,
+                              const struct probe_event *event, const struct python_stack *python,
+                              uint32_t *id)
+{
+    return unwind(table, process, event, python, true, id);
+}
+
+int stack_table_of_caller(struct stack_table *table, struct live_process *process,
+                          uint64_t return_address, uint32_t *id)
+{
+    struct walk walk = {table, process};
+    struct code_place place;
+    struct stack_record stack = {.cut = true, .depth = 1, .frames = &place.frame};
+
+    if (find_place(&walk, return_address, true, &place) ? stack_table_intern(table, &stack)
+                                                        : walk.failed)
+        return -1;
+    *id = stack.id;
+    return 0;
 }

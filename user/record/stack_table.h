@@ -27,6 +27,13 @@ void stack_table_expect(struct stack_table *table, const struct live_process *pr
 uint32_t stack_table_new_frame(struct stack_table *table, enum frame_role role);
 /* Fills in the id of a stack. */
 int stack_table_intern(struct stack_table *table, struct stack_record *stack);
+/* The stack of one frame. It is 0 if nothing is mapped there. */
+int stack_table_of_caller(struct stack_table *table, struct live_process *process,
+                          uint64_t return_address, uint32_t *id);
+/* As the next, without the probed function's own frame. */
+int stack_table_unwind_caller(struct stack_table *table, struct live_process *process,
+                              const struct probe_event *event, const struct python_stack *python,
+                              uint32_t *id);
 /* For an event with EVENT_STACK. */
 int stack_table_unwind(struct stack_table *table, struct live_process *process,
                        const struct probe_event *event, const struct python_stack *python,

@@ -60,7 +60,7 @@ static int search_folder(module_list *modules, const struct foresight *foresight
                          const char *folder)
 {
     for (enum library_id id = 0; id < LIBRARY_OTHER; id++)
-        if (!libraries[id].per_process &&
+        if (!libraries[id].per_process && library_is_enabled(id) &&
             open_library(modules, foresight->pid, folder, &libraries[id]))
             return -1;
     for (size_t i = 0; i < custom_probe_count; i++)
