@@ -100,6 +100,8 @@ struct msleaks_memory {
     uint32_t status; /* of a failed call */
     uint64_t block;  /* ties a release to its allocation; 0 if that was not seen */
     uint64_t address, bytes;
+    uint32_t origin; /* the stack that allocated the block */
+    uint32_t reserved;
 };
 
 /* Its name is the kernel's, or else the operator's. */

@@ -71,6 +71,7 @@ static int convert_missed_release(struct converter *converter, const struct even
         .block = event->replaced->id,
         .address = event->record->memory.address,
         .bytes = event->replaced->size,
+        .origin = event->replaced->site->stack,
     };
 
     out.record.tid = 0;
@@ -92,6 +93,7 @@ static int convert_memory(struct converter *converter, const struct event *event
         .block = block ? block->id : 0,
         .address = known_if(operation != MSLEAKS_ALLOCATE_FAILED, call->address),
         .bytes = block ? block->size : known_if(call->size, call->size),
+        .origin = block ? block->site->stack : 0,
     };
 
     out.record.stack = call->stack;

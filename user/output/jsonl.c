@@ -73,6 +73,7 @@ static void put_memory(FILE *out, const struct msleaks_record *record)
     put_id(out, "block", memory->block);
     put_address(out, "address", memory->address);
     put_number(out, "bytes", memory->bytes);
+    put_id(out, "origin", memory->origin);
     put_id(out, "status", memory->status);
 }
 
@@ -213,16 +214,22 @@ int jsonl_refresh_stacks(struct jsonl *jsonl)
     return 0;
 }
 
+static int introduce_stack(struct jsonl *jsonl, uint32_t id)
+{
+    if (!id || map_find(&jsonl->defined, id))
+        return 0;
+    uint64_t *known = map_ensure(&jsonl->defined, id);
+    return known ? define_stack(jsonl, id, known) : -1;
+}
+
 int jsonl_write_record(struct jsonl *jsonl, const struct msleaks_record *record)
 {
     FILE *out = jsonl->out;
 
-    if (record->stack) {
-        uint64_t *known = map_ensure(&jsonl->defined, record->stack);
-
-        if (!known || (!*known && define_stack(jsonl, record->stack, known)))
-            return -1;
-    }
+    if (introduce_stack(jsonl, record->stack) ||
+        (record->kind == MSLEAKS_KIND_MEMORY &&
+         introduce_stack(jsonl, ((const struct msleaks_memory *)record)->origin)))
+        return -1;
     fprintf(out, "{\"kind\":\"%s\"", kinds[record->kind].name);
     put_number(out, "time_ns", record->time_ns);
     put_id(out, "process", record->process);
