@@ -226,6 +226,20 @@ static void a_kernel_gets_the_net_change_since_the_one_before(void **state)
 
 #define two_run_test(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
+static void a_late_attach_cannot_be_judged_against_a_launch(void **state)
+{
+    struct two_runs *runs = *state;
+
+    sample_process(runs->base, 7, -1, "job");
+    sample_alloc(runs->base, 0, 0x1000, 4096, 0);
+    runs->new->process = 1;
+    sample_push(runs->new, (struct record){RECORD_PROCESS, .new_process = {7, 1, -1, true}});
+    sample_alloc(runs->new, 0, 0x1000, 64, 0);
+    comparison_judge(compare(runs), &(struct growth_limit){.text = "0"});
+    assert_int_equal(runs->comparison.gate, GATE_UNJUDGED);
+    assert_contains(runs->comparison.gate_why, "only the new run was attached late");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -237,6 +251,7 @@ int main(void)
         two_run_test(books_are_matched_by_rank_whatever_their_order),
         two_run_test(a_missing_rank_cannot_be_judged),
         two_run_test(a_kernel_gets_the_net_change_since_the_one_before),
+        two_run_test(a_late_attach_cannot_be_judged_against_a_launch),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -44,6 +44,13 @@ static void judge_pair(struct comparison *comparison, const struct book_pair *pa
                    pair->base ? "base" : "new", describe(pair->base ?: pair->new).text);
         return;
     }
+    if (pair->base->attached_late != pair->new->attached_late) {
+        worsen(comparison, GATE_UNJUDGED,
+               "only the %s run was attached late, so its peak lacks older blocks; record both in "
+               "the same way",
+               pair->base->attached_late ? "base" : "new");
+        return;
+    }
     uint64_t before = pair->base->peak_bytes, after = pair->new->peak_bytes;
     double allowed = limit->is_share ? limit->share * (double)before : (double)limit->bytes;
     if (after > before && (double)(after - before) > allowed)

@@ -17,6 +17,7 @@ struct run_book {
     int32_t rank, device;
     enum layer layer;
     uint64_t live_bytes, peak_bytes;
+    bool attached_late;
     ARRAY(struct run_site) sites;
 };
 

@@ -15,12 +15,17 @@
 #define LARGEST_EXACT_DOUBLE 9007199254740992.0
 #define BYTE_ORDER_MARK_AND_SPACE "\xef\xbb\xbf \t\r\n"
 
+struct stored_process {
+    int32_t rank;
+    bool attached_late;
+};
+
 struct stored {
     struct run *run;
     const struct filter *filter;
     const cJSON *root;
-    struct map ranks;   /* by process */
-    const char *faulty; /* the key of a value that is missing or wrong */
+    struct map processes; /* by process */
+    const char *faulty;   /* the key of a value that is missing or wrong */
 };
 
 bool is_stored_summary(const char *path)
@@ -73,9 +78,10 @@ static struct run_book key_of(struct stored *stored, const cJSON *item)
 {
     struct run_book book = {.process = (uint32_t)number_up_to(stored, item, "process", UINT32_MAX),
                             .pid = (uint32_t)number_up_to(stored, item, "pid", UINT32_MAX)};
-    const int32_t *rank = map_find(&stored->ranks, book.process);
+    const struct stored_process *process = map_find(&stored->processes, book.process);
 
-    book.rank = rank ? *rank : -1;
+    book.rank = process ? process->rank : -1;
+    book.attached_late = process && process->attached_late;
     book.device =
         small_or(stored, item, "device", text_of(item, "device") ? DEVICE_HOST : DEVICE_UNKNOWN);
     if (book.device >= MAX_DEVICES) {
@@ -144,9 +150,14 @@ static int read_site(struct stored *stored, const cJSON *item)
 
 static int read_process(struct stored *stored, const cJSON *item)
 {
-    int32_t *rank = map_ensure(&stored->ranks, number_of(stored, item, "process"));
+    struct stored_process *process =
+        map_ensure(&stored->processes, number_of(stored, item, "process"));
 
-    return rank ? (*rank = small_or(stored, item, "rank", -1), 0) : -1;
+    if (!process)
+        return -1;
+    process->rank = small_or(stored, item, "rank", -1);
+    process->attached_late = cJSON_IsTrue(member(item, "attached_late"));
+    return 0;
 }
 
 static int read_list(struct stored *stored, const char *key,
@@ -190,7 +201,7 @@ int run_of_stored_summary(struct run *run, const char *path, const struct filter
                     "capture",
                     path);
     cJSON *root = parse_file(path);
-    struct stored stored = {run, filter, root, MAP_OF(int32_t)};
+    struct stored stored = {run, filter, root, MAP_OF(struct stored_process)};
     if (!root)
         return -1;
     run->complete = cJSON_IsTrue(member(root, "complete"));
@@ -200,7 +211,7 @@ int run_of_stored_summary(struct run *run, const char *path, const struct filter
         status = fail("%s is not a summary: \"%s\" is missing or wrong; store one with `report "
                       "--json`",
                       path, stored.faulty);
-    map_clear(&stored.ranks);
+    map_clear(&stored.processes);
     cJSON_Delete(root);
     return status;
 }

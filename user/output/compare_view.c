@@ -120,7 +120,7 @@ static void write_launches(struct sheet *sheet, const struct compared *compared)
 
 static void write_gates(struct sheet *sheet, const struct compared *compared)
 {
-    static const struct column columns[] = {{"name"}, {"result"}, {"why"}};
+    static const struct column columns[] = {{"name"}, {"result"}, {"reason"}};
 
     sheet_table(sheet, "gates", NULL, columns, COUNT_OF(columns));
     if (compared->options->max_growth.text)
@@ -136,6 +136,10 @@ int compare_view(const struct view_request *request, const struct compared *comp
     sheet_begin(&sheet, request, "compare");
     if (!compared->runs->base.complete)
         sheet_note(&sheet, "The base is incomplete, so its figures may be wrong.");
+    if (!compared->runs->new.complete)
+        sheet_note(&sheet, "The new run is incomplete, so its figures may be wrong.");
+    if (!compared->runs->books.count)
+        sheet_note(&sheet, "Neither run has an allocation, or none matches the filters.");
     write_books(&sheet, compared->runs);
     if (compared->launches)
         write_launches(&sheet, compared);
