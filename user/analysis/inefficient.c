@@ -166,14 +166,15 @@ static int on_block_event(struct search *search, const struct event *event, enum
 
 static int on_event(void *context, const struct event *event)
 {
+    struct search *search = context;
     enum layer layer;
 
-    if (event->replaced && conclude(context, event->replaced))
+    if (event->replaced && conclude(search, event->replaced))
         return -1;
     switch (event->record->kind) {
     case RECORD_OPERATOR_START:
     case RECORD_OPERATOR_END:
-        return on_operator(context, event->record);
+        return on_operator(search, event->record);
     case RECORD_ALLOC:
     case RECORD_FREE:
         layer = event->record->memory.layer;
@@ -182,11 +183,12 @@ static int on_event(void *context, const struct event *event)
         if (!event->block)
             return 0;
         layer = event->block->site->book->layer;
+        search->found->other_accesses += !is_covered(layer);
         break;
     default:
         return 0;
     }
-    return is_covered(layer) ? on_block_event(context, event, layer) : 0;
+    return is_covered(layer) ? on_block_event(search, event, layer) : 0;
 }
 
 static int on_block_left(void *context, const struct block *block, uint64_t address, uint64_t time)

@@ -14,6 +14,7 @@ enum inefficiency {
 
 struct inefficient_blocks {
     uint64_t accesses, inferred_accesses; /* to the blocks that the rules cover */
+    uint64_t other_accesses;              /* to blocks of other layers */
     struct block_list list;               /* a block's detail has a bit for each inefficiency */
     struct site_shares by_kind[INEFFICIENCY_COUNT];
 };

@@ -7,6 +7,13 @@
 
 static void write_scope(struct sheet *sheet, const struct inefficient_blocks *found)
 {
+    if (!found->accesses && found->other_accesses) {
+        sheet_note(sheet,
+                   "Nothing was checked: the rules cover blocks of pta, atb and torch_cpu, and all "
+                   "%s accesses are to other layers.",
+                   label_count(found->other_accesses).text);
+        return;
+    }
     if (!found->accesses) {
         sheet_note(sheet, "Nothing was checked: no access to a block of pta, atb or torch_cpu is "
                           "known. Record with --accesses, or read a dump that msLeaks made with "
