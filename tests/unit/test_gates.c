@@ -180,6 +180,70 @@ static void a_bad_file_is_refused_with_its_row(void **state)
     suppressions_free(&rules);
 }
 
+static void steps_that_match_nothing_pass_nothing(void **state)
+{
+    struct peak_limit limit = {.bytes = MIB};
+    struct summary_options options = {
+        .diagnosis = {.fail_on = ALL_GATES, .peak_limits = {&limit, 1}}};
+
+    run_job(*state, 10, false);
+    sample_end(*state);
+    assert_int_equal(step_choice_add(&options.filter.steps, "50-60"), 0);
+    const struct summary *summary = sample_summary_with(*state, options);
+    assert_int_equal(summary->gates.count, 4);
+    array_for_each (gate, &summary->gates)
+        assert_int_equal(gate->result, GATE_UNJUDGED);
+    filter_free(&options.filter);
+}
+
+static void frees_of_older_blocks_pass_nothing(void **state)
+{
+    sample_process(*state, 10, -1, "job");
+    sample_free(*state, MIB);
+    sample_end(*state);
+    assert_gates(*state, (struct peak_limit){.bytes = MIB}, "uuuu");
+}
+
+static void growth_in_the_last_three_steps_does_not_pass(void **state)
+{
+    run_job(*state, 17, false);
+    for (uint64_t step = 18; step <= 20; step++) {
+        sample_range_start(*state, STEP_MESSAGE);
+        sample_alloc(*state, 0, step * MIB, MIB, 0);
+        sample_range_end(*state);
+    }
+    sample_end(*state);
+    assert_gates(*state, (struct peak_limit){.bytes = 3 * MIB}, "uppp");
+    assert_contains(sample_summary(*state, NULL)->scope,
+                    "Growth was judged over 20 steps; 1 site with 3.0 MiB could not be judged");
+}
+
+static void a_rank_that_grew_and_ended_early_does_not_pass(void **state)
+{
+    run_job(*state, 20, false);
+    run_job(*state, 4, true);
+    sample_end(*state);
+    assert_gates(*state, (struct peak_limit){.bytes = 4 * MIB}, "uppp");
+}
+
+static void a_growing_pool_that_the_filter_hides_does_not_pass(void **state)
+{
+    struct summary_options options = {.filter.layers = 1U << LAYER_HAL,
+                                      .diagnosis.fail_on = 1U << GATE_LEAK};
+
+    sample_process(*state, 10, -1, "job");
+    for (uint64_t step = 1; step <= 20; step++) {
+        sample_range_start(*state, STEP_MESSAGE);
+        sample_alloc(*state, 0, step * MIB, MIB, 0);
+        sample_push(*state,
+                    (struct record){RECORD_ALLOC, .memory = {LAYER_PTA, 0, step * MIB, MIB}});
+    }
+    sample_end(*state);
+    const struct gate *gate = sample_summary_with(*state, options)->gates.items;
+    assert_int_equal(gate->result, GATE_UNJUDGED);
+    assert_contains(gate->why, "its pool grows");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -191,6 +255,11 @@ int main(void)
         sample_test(rules_name_lines_files_functions_and_libraries),
         sample_test(a_file_is_read_as_editors_save_it),
         sample_test(a_bad_file_is_refused_with_its_row),
+        sample_test(steps_that_match_nothing_pass_nothing),
+        sample_test(frees_of_older_blocks_pass_nothing),
+        sample_test(growth_in_the_last_three_steps_does_not_pass),
+        sample_test(a_rank_that_grew_and_ended_early_does_not_pass),
+        sample_test(a_growing_pool_that_the_filter_hides_does_not_pass),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

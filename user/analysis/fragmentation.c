@@ -54,7 +54,8 @@ static int follow_pool(void *histories, const struct event *event)
 {
     const struct book *book = event->book;
 
-    if (event->record->kind != RECORD_ALLOC || !book || !book->pool.has_reserved)
+    if (event->record->kind != RECORD_ALLOC || !book || !book->pool.has_reserved ||
+        book->layer == LAYER_ATB)
         return 0;
     struct pool_history *history = map_ensure(histories, (uintptr_t)book);
     if (!history)

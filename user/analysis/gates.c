@@ -50,7 +50,7 @@ static struct gate check_coverage(const struct summary *summary)
         return decide(GATE_UNJUDGED, "the capture is cut off, or still being written");
     if (summary->has_blind_spots)
         return decide(GATE_UNJUDGED, "a library or process could not be traced; see the report");
-    if (!summary->books.count)
+    if (!summary->sites.count)
         return decide(GATE_UNJUDGED, "no allocation was recorded, or none matches the filters");
     return (struct gate){0};
 }
@@ -66,7 +66,7 @@ static struct gate judge_leak(const struct summary *summary)
     if (coverage.result)
         return coverage;
     if (!scope_judged_growth(summary))
-        return decide(GATE_UNJUDGED, "%s", summary->scope);
+        return decide(GATE_UNJUDGED, "%s", summary->scope + strlen(SCOPE_UNJUDGED));
     array_for_each (listed, &summary->sites) {
         const struct judgement *judgement = &listed->judgement;
 
@@ -109,15 +109,16 @@ static struct gate judge_peak(const struct summary *summary, const struct peak_l
     const struct book *highest = NULL;
 
     array_for_each (book, &summary->books)
-        if ((!limit->has_layer || (*book)->layer == limit->layer) &&
+        if ((*book)->allocations && (!limit->has_layer || (*book)->layer == limit->layer) &&
             (!highest || (*book)->peak_bytes > highest->peak_bytes))
             highest = *book;
     /* Lost frees raise a peak, as lost allocations lower it. */
-    if (summary->totals.lost_events || !summary->books.count)
+    if (summary->totals.lost_events || !summary->sites.count)
         return coverage;
     if (!highest)
-        return decide(GATE_UNJUDGED, "no allocation of layer %s was recorded",
-                      layer_name(limit->layer));
+        return decide(GATE_UNJUDGED, "no allocation of %s%s was recorded",
+                      limit->has_layer ? "layer " : "any layer",
+                      limit->has_layer ? layer_name(limit->layer) : "");
 
     bool is_over = highest->peak_bytes > limit->bytes;
     if (!is_over && coverage.result)

@@ -5,21 +5,40 @@
 
 #include <stdio.h>
 
+#define MIN_SPAN_FOR_HOURS (10 * NS_PER_SECOND)
+#define SECONDS_PER_HOUR 3600
+
 struct totals {
     double per_step, per_hour;
     uint64_t before, after, blocks, live;
 };
 
-/* Each step, else each hour, else in all. */
+static bool speaks_for_hours(const struct judgement *judgement)
+{
+    return judgement->has_bytes_per_hour &&
+           timeline_span(judgement->timeline) >= MIN_SPAN_FOR_HOURS;
+}
+
+/* Of weigh(). */
+static const char *unit_of(const struct judgement *judgement)
+{
+    if (judgement->has_bytes_per_step)
+        return "each step";
+    if (judgement->has_bytes_per_hour)
+        return speaks_for_hours(judgement) ? "each hour" : "each second";
+    return "in all";
+}
+
 static double weigh(const struct listed_site *listed)
 {
     const struct judgement *judgement = &listed->judgement;
 
     if (judgement->verdict != VERDICT_LEAK)
         return -1;
-    if (judgement->has_bytes_per_step || judgement->has_bytes_per_hour)
-        return judgement->has_bytes_per_step ? judgement->bytes_per_step
-                                             : judgement->bytes_per_hour;
+    if (judgement->has_bytes_per_step)
+        return judgement->bytes_per_step;
+    if (judgement->has_bytes_per_hour)
+        return judgement->bytes_per_hour / (speaks_for_hours(judgement) ? 1 : SECONDS_PER_HOUR);
     return (double)(judgement->growth.bytes_after - judgement->growth.bytes_before);
 }
 
@@ -66,7 +85,7 @@ static int add_growth(struct finding *finding, const struct judgement *first,
         snprintf(span, sizeof(span), " from %s to %s",
                  label_duration(timeline->start_ns + from * timeline->tick_ns).text,
                  label_duration(timeline->end_ns).text);
-    if (first->has_bytes_per_step && first->has_bytes_per_hour)
+    if (first->has_bytes_per_step && speaks_for_hours(first))
         snprintf(pace, sizeof(pace), " That is %s an hour.", label_amount(totals->per_hour).text);
     if (finding_add_evidence(
             finding, "It went from %s to %s%s, as %s.%s", label_bytes(totals->before).text,
@@ -121,9 +140,7 @@ static int describe(const struct summary *summary, const struct mistake *mistake
                     finding_list *findings)
 {
     const struct judgement *first = &mistake->suspects->listed->judgement;
-    const char *unit = first->has_bytes_per_step   ? "each step"
-                       : first->has_bytes_per_hour ? "each hour"
-                                                   : "in all";
+    const char *unit = unit_of(first);
     struct totals totals = add_up(mistake);
     char rest[96], per_line[24];
 

@@ -206,7 +206,9 @@ static int lay_out(void *context, const struct book *book, uint64_t time)
     struct pool_layout layout = {original, moment_for(survey->summary, survey->moment, original),
                                  time, open_step_of(book->process), book->pool};
 
-    if (!layer_is_pool(book->layer) || (survey->only && original != survey->only))
+    /* ATB lays its blocks out in its caller's memory, and keeps none. */
+    if (!layer_is_pool(book->layer) || book->layer == LAYER_ATB ||
+        (survey->only && original != survey->only))
         return 0;
     if (array_push(survey->layouts, layout))
         return -1;

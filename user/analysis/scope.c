@@ -16,7 +16,7 @@ enum memory_kind {
 
 struct tally {
     bool traced[MEMORY_KIND_COUNT], judged[MEMORY_KIND_COUNT];
-    uint64_t unknown, accepted;
+    uint64_t unknown, unknown_bytes, accepted;
     bool grows, attached_late, hidden_pool;
 };
 
@@ -73,6 +73,7 @@ static struct tally count_sites(const struct summary *summary)
         tally.grows |= (leaks || judgement->may_leak) && !judgement->suppressed;
         tally.accepted += leaks && judgement->suppressed;
         tally.unknown += judgement->verdict == VERDICT_UNKNOWN && site->allocations;
+        tally.unknown_bytes += judgement->verdict == VERDICT_UNKNOWN ? site->live_bytes : 0;
         tally.attached_late |= site->book->process->attached_late;
         tally.hidden_pool |= judgement->verdict == VERDICT_CACHE && !site->pool->visible;
     }
@@ -109,12 +110,15 @@ static void add_result(struct summary *summary, const struct tally *tally,
     bool any_level = false;
 
     if (timeline->too_short) {
-        add(summary, "Growth was not judged: ");
+        add(summary, SCOPE_UNJUDGED);
         add_extent(summary, timeline);
-        if (!timeline->by_time)
+        if (timeline->by_time)
+            add(summary, " is too short");
+        else if (timeline->samples < MIN_JUDGED_STEPS)
             add(summary, " of the %d that it takes", MIN_JUDGED_STEPS);
         else
-            add(summary, " is too short");
+            add(summary, " inferred from %s may be only the program's start",
+                label_duration(timeline_span(timeline)).text);
         return;
     }
     for (enum memory_kind kind = 0; kind < MEMORY_KIND_COUNT; kind++) {
@@ -153,15 +157,18 @@ void scope_describe(struct summary *summary)
     array_for_each (finding, &summary->findings)
         tally.grows |= finding->kind == FINDING_UNREACHABLE && !finding->suppressed;
     if (!timeline) {
-        add(summary, "Growth was not judged: no allocation was seen");
+        add(summary, SCOPE_UNJUDGED "no allocation was seen");
         return;
     }
     add_result(summary, &tally, timeline);
     if (tally.accepted)
         add(summary, "; %s leaking site%s suppressed", label_count(tally.accepted).text,
             plural(tally.accepted));
-    if (tally.unknown && !timeline->too_short)
-        add(summary, "; %s site%s could not be judged", label_count(tally.unknown).text,
-            plural(tally.unknown));
+    if (tally.unknown && !timeline->too_short) {
+        add(summary, "; %s site%s", label_count(tally.unknown).text, plural(tally.unknown));
+        if (tally.unknown_bytes)
+            add(summary, " with %s", label_bytes(tally.unknown_bytes).text);
+        add(summary, " could not be judged");
+    }
     add_limits(summary, &tally);
 }

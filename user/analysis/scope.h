@@ -3,6 +3,9 @@
 
 #include "analysis/summary.h"
 
+/* How the scope begins unless scope_judged_growth(). */
+#define SCOPE_UNJUDGED "Growth was not judged: "
+
 /* Whether the run was long enough. With steps, only the processes that have them count. */
 bool scope_judged_growth(const struct summary *summary);
 /* Writes the summary's sentence, such as "No device growth in 48 steps; host heap not traced". */

@@ -85,6 +85,8 @@ struct place_text site_without_stack(const struct summary *summary, const struct
         return (struct place_text){"stacks lost: the buffer was too full"};
     if (dictionary_fact(&summary->dictionary, 0, FACT_ORIGIN))
         return (struct place_text){"the imported file has no stack for it"};
+    if (site->book->layer == LAYER_ATB)
+        return (struct place_text){"ATB's blocks have no stack"};
     return summary->start.stacks ? (struct place_text){"no stack could be read"}
                                  : (struct place_text){"recorded with --no-stacks"};
 }

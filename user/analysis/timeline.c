@@ -39,8 +39,7 @@ void activities_finish(activity_list *activities, uint64_t time)
             activity->end = time;
 }
 
-/* Its work shows in the trace. Otherwise silence may only mean that a pool has stopped growing. */
-static bool shows_its_work(const struct activity *activity)
+bool shows_its_work(const struct activity *activity)
 {
     return activity->frees_at_work >= activity->allocations / 4 && activity->frees_at_work;
 }
@@ -141,10 +140,26 @@ void timeline_end_step(struct timeline *timeline, const struct step *step, uint6
     timeline->samples++;
 }
 
+static bool has_only_heap(const struct process *process)
+{
+    array_for_each (book, &process->books)
+        if ((*book)->visible && (*book)->layer != LAYER_HEAP)
+            return false;
+    return true;
+}
+
+uint64_t timeline_span(const struct timeline *timeline)
+{
+    return timeline->by_time ? timeline->end_ns - timeline->start_ns
+                             : timeline->tick_ns * timeline->samples;
+}
+
 void timeline_finish(struct timeline *timeline, const struct process *process)
 {
     const struct activity *activity = timeline->activity;
 
+    timeline->may_be_loading =
+        !process->attached_late && process->steps.plan->source <= STEPS_INFERRED;
     if (timeline->by_time) {
         timeline->samples = timeline_sample_at(timeline, timeline->end_ns) + 1;
         return;
@@ -153,7 +168,10 @@ void timeline_finish(struct timeline *timeline, const struct process *process)
     if (timeline->samples > 2)
         timeline->tick_ns =
             (timeline->previous_end_ns - timeline->start_ns) / (timeline->samples - 2);
-    timeline->too_short = timeline->samples < MIN_JUDGED_STEPS;
+    timeline->brief_loop =
+        timeline->may_be_loading && timeline->has_times && timeline_span(timeline) < MIN_JUDGED_NS;
+    timeline->too_short =
+        timeline->samples < MIN_JUDGED_STEPS || (timeline->brief_loop && has_only_heap(process));
     timeline->saw_start &= timeline->first_step <= 1;
     timeline->closing_from = MIN(timeline->closing_from, MAX(timeline->samples, 1) - 1);
     timeline->startup_samples =

@@ -27,6 +27,9 @@ struct timeline {
     bool saw_start; /* of the process */
     /* The job went quiet for long after the last sample, or within the last ones. */
     bool quiet_after_loop;
+    /* Seen from its start, with no steps but guessed ones: it may never have got to its work. */
+    bool may_be_loading;
+    bool brief_loop; /* and its inferred steps were over in an instant */
     uint64_t idle_from;
     uint64_t startup_samples;
     uint64_t closing_from; /* a fall from this sample on is the teardown */
@@ -49,6 +52,11 @@ void timeline_advance(struct timeline *timeline, const struct process *process,
                       const struct record *call);
 void timeline_end_step(struct timeline *timeline, const struct step *step, uint64_t time);
 void timeline_finish(struct timeline *timeline, const struct process *process);
+
+/* It frees as it allocates. Otherwise silence may only mean that a pool has stopped growing. */
+bool shows_its_work(const struct activity *activity);
+/* The time that rates are measured over. */
+uint64_t timeline_span(const struct timeline *timeline);
 
 /* How many samples, or ends of steps, the block has been live for. */
 uint64_t timeline_age(const struct timeline *timeline, const struct block *block, uint64_t now);

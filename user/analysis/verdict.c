@@ -1,11 +1,14 @@
 #include "analysis/verdict.h"
 
+#include "analysis/loading.h"
 #include "analysis/site_trace.h"
 #include "analysis/summary.h"
 #include "base/error.h"
 #include "capture/facts.h"
 
 #define NS_PER_HOUR (3600.0 * NS_PER_SECOND)
+#define SUSPICIOUS_RISES 3 /* one short of a leak */
+#define MAX_LOADING_NS (300 * NS_PER_SECOND)
 
 /* The events that one process may have lost. */
 struct missing {
@@ -78,8 +81,13 @@ static struct ruling rule_on_short_run(const struct site_trace *trace,
         return (struct ruling){VERDICT_TRANSIENT, "its blocks are soon freed"};
     if (!timeline->by_time && is_startup(trace, timeline, growth) && !growth->rises)
         return (struct ruling){VERDICT_STARTUP, "it came at the start and stayed"};
-    return (struct ruling){VERDICT_UNKNOWN,
-                           timeline->by_time ? too_short_by_time : too_short_by_steps};
+    if (timeline->by_time)
+        return (struct ruling){VERDICT_UNKNOWN, too_short_by_time};
+    if (timeline->samples >= MIN_JUDGED_STEPS)
+        return (struct ruling){VERDICT_UNKNOWN, "the inferred steps took too little time"};
+    /* The first step's blocks are no rise. */
+    return (struct ruling){VERDICT_UNKNOWN, too_short_by_steps,
+                           growth->trend != TREND_LEVEL && growth->rises + 1 >= SUSPICIOUS_RISES};
 }
 
 static struct ruling rule_on_growth(const struct growth *growth, const struct timeline *timeline,
@@ -111,15 +119,19 @@ static struct ruling rule_on(const struct site *site, const struct judgement *ju
 
     if (!site->allocations)
         return (struct ruling){VERDICT_UNKNOWN, "all of its calls failed"};
+    if (site_holds_segments(site) && !site->pool->visible && growth->trend >= TREND_RECENT)
+        return (struct ruling){VERDICT_CACHE, "its pool grows, and the filters leave that book out",
+                               true};
     if (site_holds_segments(site))
         return (struct ruling){VERDICT_CACHE, "segments of a pool whose own book is judged"};
-    if (timeline->too_short)
+    if (timeline->too_short || (timeline->brief_loop && site->book->layer == LAYER_HEAP))
         return rule_on_short_run(trace, timeline, growth);
     if (growth->trend >= TREND_RECENT)
         return rule_on_growth(growth, timeline, missing);
     if (is_transient(trace, timeline))
         return (struct ruling){VERDICT_TRANSIENT, "its blocks are soon freed"};
-    if (is_released_late(trace))
+    /* With neither steps nor times, any step's gradients look like a pile. */
+    if (is_released_late(trace) && (timeline->has_times || !timeline->by_time))
         return (struct ruling){VERDICT_LATE_RELEASE, "it builds up and drops, again and again"};
     if (missing.events && trace->frees && trace->oldest_freed <= timeline->brief_age &&
         trace->old_blocks_left && trace->old_blocks_left <= missing.events)
@@ -132,11 +144,27 @@ static struct ruling rule_on(const struct site *site, const struct judgement *ju
         return (struct ruling){VERDICT_UNKNOWN, timeline->by_time ? "it came at the very end"
                                                                   : "it came after the last step"};
     if (growth->trend == TREND_YOUNG && !trace->frees)
-        return (struct ruling){VERDICT_UNKNOWN, timeline->by_time
-                                                    ? "too little time since it last grew"
-                                                    : "too few steps since it last grew"};
+        return (struct ruling){VERDICT_UNKNOWN,
+                               timeline->by_time ? "too little time since it last grew"
+                                                 : "too few steps since it last grew",
+                               growth->rises >= SUSPICIOUS_RISES};
     return (struct ruling){VERDICT_BOUNDED, trace->frees ? "it holds level while blocks turn over"
                                                          : "it grew, and then stayed level"};
+}
+
+/* A short program's start is most of its run, so what grows only then seems to keep growing. */
+static struct ruling excuse_loading(const struct summary *summary, const struct site *site,
+                                    const struct timeline *timeline, struct ruling ruling)
+{
+    if (!timeline->may_be_loading || timeline_span(timeline) > MAX_LOADING_NS ||
+        (ruling.verdict != VERDICT_LEAK && ruling.verdict != VERDICT_UNKNOWN) || !site->allocations)
+        return ruling;
+    if (site->book->layer == LAYER_HEAP && stack_loads_code(&summary->dictionary, site->stack))
+        return (struct ruling){VERDICT_STARTUP, "it came with a module, library or locale"};
+    if (ruling.verdict == VERDICT_LEAK && !shows_its_work(timeline->activity) &&
+        stack_builds_model(&summary->dictionary, site->stack))
+        return (struct ruling){VERDICT_UNKNOWN, "the job was still building its model", true};
+    return ruling;
 }
 
 static void set_rate(struct judgement *judgement, double bytes_per_sample)
@@ -145,7 +173,8 @@ static void set_rate(struct judgement *judgement, double bytes_per_sample)
     bool is_known = judgement->verdict != VERDICT_UNKNOWN || bytes_per_sample > 0;
 
     judgement->has_bytes_per_step = is_known && !timeline->by_time;
-    judgement->has_bytes_per_hour = is_known && timeline->has_times && timeline->tick_ns;
+    judgement->has_bytes_per_hour =
+        is_known && timeline->has_times && timeline_span(timeline) >= MIN_JUDGED_NS;
     if (judgement->has_bytes_per_step)
         judgement->bytes_per_step = bytes_per_sample;
     if (judgement->has_bytes_per_hour)
@@ -166,11 +195,13 @@ static int judge(struct summary *summary, struct listed_site *listed, struct mis
         .timeline = timeline,
         .trace = trace,
     };
-    struct ruling ruling = rule_on(listed->site, judgement, missing);
+    struct ruling ruling =
+        excuse_loading(summary, listed->site, timeline, rule_on(listed->site, judgement, missing));
     judgement->verdict = ruling.verdict;
     judgement->reason = ruling.reason;
     judgement->may_leak = ruling.may_leak;
-    bool grows = ruling.verdict == VERDICT_LEAK || ruling.verdict == VERDICT_UNKNOWN;
+    bool grows =
+        ruling.verdict == VERDICT_LEAK || ruling.verdict == VERDICT_UNKNOWN || ruling.may_leak;
     set_rate(judgement, grows ? judgement->growth.bytes_per_sample : 0);
     return 0;
 }

@@ -23,7 +23,7 @@ struct summary;
 struct judgement {
     enum verdict verdict;
     const char *reason; /* a constant phrase, such as "too few steps" */
-    bool may_leak;      /* it is unknown, and it was growing */
+    bool may_leak;      /* it was growing, and nothing could judge that */
     /* Growth. It is 0 for a site that was judged and is no leak. */
     bool has_bytes_per_step, has_bytes_per_hour;
     double bytes_per_step, bytes_per_hour;

@@ -22,26 +22,35 @@ static uint64_t group_key(const struct dictionary *dictionary, const struct site
     return library != book ? library : (uintptr_t)site;
 }
 
-static uint64_t held_bytes(const struct site *site)
+/* The last step's batch is also freed after that step, and was never held. */
+static bool held_until_teardown(const struct listed_site *listed)
 {
-    return site->live_bytes + site->teardown_bytes;
+    return listed->judgement.verdict != VERDICT_TRANSIENT;
 }
 
-static int add_site(struct site_groups *groups, size_t *number, const struct site *site,
+static uint64_t held_bytes(const struct listed_site *listed)
+{
+    return listed->site->live_bytes + held_until_teardown(listed) * listed->site->teardown_bytes;
+}
+
+static int add_site(struct site_groups *groups, const struct summary *summary, size_t *number,
                     size_t order)
 {
+    const struct listed_site *listed = &summary->sites.items[order];
+    const struct site *site = listed->site;
+
     if (!*number && array_push(&groups->list, (struct site_group){site, order}))
         return -1;
     *number = *number ?: groups->list.count;
 
     struct site_group *group = &groups->list.items[*number - 1];
-    if (held_bytes(site) > held_bytes(group->largest))
+    if (held_bytes(listed) > held_bytes(summary_listed(summary, group->largest)))
         group->largest = site;
     group->stacks++;
-    group->holders += held_bytes(site) > 0;
+    group->holders += held_bytes(listed) > 0;
     group->allocations += site->allocations;
-    group->held_blocks += site->live_blocks + site->teardown_blocks;
-    group->held_bytes += held_bytes(site);
+    group->held_blocks += site->live_blocks + held_until_teardown(listed) * site->teardown_blocks;
+    group->held_bytes += held_bytes(listed);
     group->live_bytes += site->live_bytes;
     group->bytes_at_peak += site->bytes_at_peak;
     group->live_steps = MAX(group->live_steps, site->live_steps);
@@ -66,7 +75,7 @@ int site_groups_of(struct site_groups *groups, const struct summary *summary)
         const struct site *site = summary->sites.items[i].site;
         size_t *number = map_ensure(&numbers, group_key(&summary->dictionary, site));
 
-        result = number ? add_site(groups, number, site, i) : -1;
+        result = number ? add_site(groups, summary, number, i) : -1;
     }
     map_clear(&numbers);
     array_sort(&groups->list, compare_groups);

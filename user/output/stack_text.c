@@ -50,6 +50,15 @@ static void write_inner_places(struct screen *screen, const struct places *place
                 has_both ? " <- " : "", has_both ? place_describe(python).text : "");
 }
 
+/* Every stack ends like this. */
+static bool starts_program(const struct place *place)
+{
+    const char *function = place->frame->python ? NULL : place->symbol->function;
+
+    return function && (!strncmp(function, "__libc_start_", strlen("__libc_start_")) ||
+                        !strcmp(function, "start_thread"));
+}
+
 /* Only those of the headline's kind: the callers of the user's line are the user's lines. */
 static void write_callers(struct screen *screen, const struct places *places, bool cut)
 {
@@ -57,7 +66,8 @@ static void write_callers(struct screen *screen, const struct places *places, bo
     const char *cut_mark = cut ? " (stack cut off)" : "";
     struct chain chain = {.room = screen->width - strlen(INDENT " <- ...") - strlen(cut_mark)};
 
-    for (const struct place *place = headline + 1; place <= array_last(&places->list); place++)
+    for (const struct place *place = headline + 1;
+         place <= array_last(&places->list) && !starts_program(place); place++)
         if (place->role == headline->role)
             chain_add(&chain, place);
     if (chain.length || cut)

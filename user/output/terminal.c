@@ -1,6 +1,7 @@
 #include "output/terminal.h"
 
 #include "analysis/moment.h"
+#include "analysis/site_line.h"
 #include "base/error.h"
 #include "output/steps_json.h"
 #include "output/summary_json.h"
@@ -12,16 +13,31 @@
 #define MIN_WIDTH 80 /* the tables need it */
 #define DEFAULT_TOP_SITES 5
 
+static struct place_text describe_span(const struct summary *summary)
+{
+    const struct filter *filter = &summary->options.filter;
+    struct label whole = label_duration(summary->duration_ns);
+    struct place_text span = {"without times"};
+
+    if (summary_has_times(summary) && (filter->from.text || filter->to.text))
+        snprintf(span.text, sizeof(span.text), "%s, shown from %s to %s", whole.text,
+                 filter->from.text ? label_duration(filter->from.time).text : "the start",
+                 filter->to.time < summary->duration_ns && filter->to.text
+                     ? label_duration(filter->to.time).text
+                     : "the end");
+    else if (summary_has_times(summary))
+        snprintf(span.text, sizeof(span.text), "%s", whole.text);
+    return span;
+}
+
 static void write_headline(struct screen *screen, const struct summary *summary)
 {
     size_t processes = summary->processes.count;
     uint64_t events = summary->totals.events;
 
     screen_line(screen, STYLE_HEADING, "Recorded %s: %s event%s, %s process%s, %s step%s",
-                summary_has_times(summary) ? label_duration(summary->duration_ns).text
-                                           : "without times",
-                label_count(events).text, plural(events), label_count(processes).text,
-                processes == 1 ? "" : "es",
+                describe_span(summary).text, label_count(events).text, plural(events),
+                label_count(processes).text, processes == 1 ? "" : "es",
                 summary->step_count ? label_count(summary->step_count).text : "no",
                 plural(summary->step_count));
 }
@@ -37,8 +53,11 @@ static void write_step_source(struct screen *screen, const struct summary *summa
     };
     enum step_source source = summary->step_source;
 
-    screen_line(screen, STYLE_DIM, "Steps: %s, %s%s", step_source_name(source),
-                explanations[source], source == STEPS_CUSTOM ? summary->step_on : "");
+    if (source == STEPS_NONE && !summary_has_times(summary))
+        screen_line(screen, STYLE_DIM, "Steps: none, so only the order of events is known");
+    else
+        screen_line(screen, STYLE_DIM, "Steps: %s, %s%s", step_source_name(source),
+                    explanations[source], source == STEPS_CUSTOM ? summary->step_on : "");
     if (*summary->step_warning)
         screen_wrapped(screen, STYLE_WARNING, "%s", summary->step_warning);
     else if (summary->options.filter.steps.spans.count)
@@ -51,7 +70,7 @@ static bool is_filtered(const struct summary *summary)
     const struct filter *filter = &summary->options.filter;
 
     return filter->pids.count || filter->ranks.count || filter->layers ||
-           filter->devices.restricted;
+           filter->devices.restricted || filter_limits_time(filter);
 }
 
 static void explain_no_memory_events(struct screen *screen, const struct summary *summary)
@@ -59,9 +78,7 @@ static void explain_no_memory_events(struct screen *screen, const struct summary
     screen_section(screen, is_filtered(summary) ? "No allocation or free matches the filters"
                                                 : "No allocation or free was recorded");
     if (is_filtered(summary))
-        screen_wrapped(
-            screen, STYLE_PLAIN,
-            "  Check --pid, --rank, --device and --layer against a report without them.");
+        screen_wrapped(screen, STYLE_PLAIN, "  Check them against a report without any.");
     if (summary->start.devices.restricted)
         screen_wrapped(screen, STYLE_PLAIN,
                        "  The recording kept only what --device chose. It takes the driver's ids, "

@@ -17,5 +17,6 @@ void view_step_details(struct screen *screen, const struct summary *summary);
 void view_unseen(struct screen *screen, const struct summary *summary);
 
 /* For both tables of steps. The title is the subject, then "step" or the window, then the book. */
-void write_step_title(struct screen *screen, const char *subject, const struct book *book);
+void write_step_title(struct screen *screen, const struct summary *summary, const char *subject,
+                      const struct book *book);
 struct label label_steps(uint32_t first, uint32_t last);

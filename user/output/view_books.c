@@ -48,10 +48,10 @@ static void write_pools(struct screen *screen, const struct largest *books, int 
         const struct pool *pool = &book->pool;
         char pid[16];
 
-        if (!pool->has_reserved)
+        if (!pool->has_reserved || book->layer == LAYER_ATB) /* it uses its caller's memory */
             continue;
         if (!has_title) {
-            screen_section(screen, "Pools, whose memory is also in the hal books");
+            screen_section(screen, "Pools, which take their memory from the driver");
             screen_line(screen, STYLE_DIM, POOL_ROW, "PID", "DEVICE", layer_width, "LAYER",
                         "RESERVED", "IN USE", "AWAITING", "CACHED", "BEFORE ATTACH");
         }

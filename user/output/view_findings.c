@@ -69,20 +69,39 @@ static void write_finding(struct screen *screen, const struct summary *summary, 
         screen_wrapped(screen, STYLE_PLAIN, INDENT "Try: %s", finding->advice);
 }
 
+/* Several stacks and ranks can share a line. */
+static bool is_named(const struct place_text *named, size_t count, const struct place_text *line)
+{
+    for (size_t i = 0; i < count; i++)
+        if (!strcmp(named[i].text, line->text))
+            return true;
+    return false;
+}
+
 static void write_unjudged(struct screen *screen, const struct summary *summary)
 {
-    size_t count = 0;
+    struct place_text named[MAX_UNJUDGED];
+    size_t count = 0, others = 0;
 
     array_for_each (listed, &summary->sites) {
         const struct judgement *judgement = &listed->judgement;
 
-        if (judgement->may_leak && !judgement->suppressed && count++ < MAX_UNJUDGED)
-            screen_wrapped(screen, STYLE_WARNING, "  Cannot tell whether %s leaks: %s.",
-                           site_line(summary, listed->site).text, judgement->reason);
+        if (!judgement->may_leak || judgement->suppressed)
+            continue;
+        struct place_text line = site_line(summary, listed->site);
+        if (is_named(named, count, &line))
+            continue;
+        if (count == MAX_UNJUDGED) {
+            others++;
+            continue;
+        }
+        named[count++] = line;
+        screen_wrapped(screen, STYLE_WARNING, "  Cannot tell whether %s leaks: %s.", line.text,
+                       judgement->reason);
     }
-    if (count > MAX_UNJUDGED)
+    if (others)
         screen_line(screen, STYLE_DIM, "  ... and %s more like that: see --json",
-                    label_count(count - MAX_UNJUDGED).text);
+                    label_count(others).text);
 }
 
 void view_findings(struct screen *screen, const struct summary *summary, unsigned top,

@@ -49,7 +49,7 @@ static void write_book(struct screen *screen, const struct summary *summary,
 {
     const struct steps *steps = &book->process->steps;
 
-    write_step_title(screen, "Memory in each", book);
+    write_step_title(screen, summary, "Memory in each", book);
     if (steps->per_row > 1)
         screen_line(screen, STYLE_DIM, "  Up to %s share a row: narrow with --steps to see each.",
                     label_count(steps->per_row).text);

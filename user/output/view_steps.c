@@ -44,12 +44,15 @@ struct label label_steps(uint32_t first, uint32_t last)
     return label;
 }
 
-void write_step_title(struct screen *screen, const char *subject, const struct book *book)
+void write_step_title(struct screen *screen, const struct summary *summary, const char *subject,
+                      const struct book *book)
 {
     const struct steps *steps = &book->process->steps;
     char unit[64] = "step", title[192];
 
-    if (steps_are_windows(steps))
+    if (steps_are_windows(steps) && !summary_has_times(summary))
+        snprintf(unit, sizeof(unit), "window of events");
+    else if (steps_are_windows(steps))
         snprintf(unit, sizeof(unit), "window of %s", label_duration(steps->plan->period_ns).text);
     snprintf(title, sizeof(title), "%s %s (pid %u, %s, %s)", subject, unit, book->process->pid,
              label_device(book->device).text, layer_name(book->layer));
@@ -68,7 +71,8 @@ static uint64_t steps_in_row(const struct step_row *row)
     return row->last_step - row->step + 1;
 }
 
-static void write_book(struct screen *screen, const struct book *book, size_t max_rows)
+static void write_book(struct screen *screen, const struct summary *summary,
+                       const struct book *book, size_t max_rows)
 {
     struct largest runs = {.limit = max_rows};
     bool windows = steps_are_windows(&book->process->steps);
@@ -83,7 +87,7 @@ static void write_book(struct screen *screen, const struct book *book, size_t ma
         other_bytes += row->never_freed * length;
         i += length;
     }
-    write_step_title(screen, "Memory allocated and not freed in each", book);
+    write_step_title(screen, summary, "Memory allocated and not freed in each", book);
     screen_line(screen, STYLE_DIM, ROW, windows ? "WINDOW" : "STEP", "ALLOCATED",
                 windows ? "NOT FREED IN IT" : "NOT FREED IN THE STEP", "NEVER FREED", "");
     for (size_t i = 0; i < runs.count; i++) {
@@ -100,6 +104,24 @@ static void write_book(struct screen *screen, const struct book *book, size_t ma
                     label_bytes(other_bytes).text);
 }
 
+/* Where every site is known to be healthy, the table would only show their noise. */
+static bool needs_table(const struct summary *summary, const struct book *book)
+{
+    /* A launcher's windows would only distract from its workers' steps. */
+    if (steps_are_windows(&book->process->steps) &&
+        (summary->step_count || !summary_has_times(summary)))
+        return false;
+    array_for_each (site, &book->sites) {
+        const struct listed_site *listed = summary_listed(summary, *site);
+        enum verdict verdict = listed ? listed->judgement.verdict : VERDICT_TRANSIENT;
+
+        if (verdict == VERDICT_LEAK || verdict == VERDICT_LATE_RELEASE ||
+            verdict == VERDICT_UNKNOWN)
+            return true;
+    }
+    return false;
+}
+
 void view_steps(struct screen *screen, const struct summary *summary)
 {
     struct largest books = {.limit = MAX_BOOKS};
@@ -111,13 +133,11 @@ void view_steps(struct screen *screen, const struct summary *summary)
 
         array_for_each (row, &(*book)->steps.rows)
             weight += weight_of(row);
-        /* A launcher's windows would only distract from its workers' steps. */
-        if ((*book)->steps.rows.count &&
-            (!summary->step_count || !steps_are_windows(&(*book)->process->steps)))
+        if (weight && needs_table(summary, *book))
             largest_offer(&books, *book, weight);
     }
     for (size_t i = 0; i < books.count; i++)
-        write_book(screen, books.chosen[i].item, MAX_ROWS / books.count);
+        write_book(screen, summary, books.chosen[i].item, MAX_ROWS / books.count);
     if (books.left_out)
         screen_line(screen, STYLE_DIM,
                     "  ... and %s more table%s of steps that keep no more than these: see --json",
