@@ -1,9 +1,10 @@
-# Bash completion for msleaks-bpf. Options come from the program's own help.
+# Bash completion for msleaks-bpf. Its words come from the program's own help.
 
 _msleaks_bpf() {
     local word=${COMP_WORDS[COMP_CWORD]} previous=${COMP_WORDS[COMP_CWORD - 1]}
-    local commands='record report export doctor' command=record words i
+    local commands command=record words i
 
+    commands=$("$1" --help | sed -nE 's/^  msleaks-bpf \[?([a-z]+).*/\1/p' | xargs)
     for ((i = 1; i < COMP_CWORD; i++)); do
         if [[ ${COMP_WORDS[i]} == -- ]]; then
             ((i + 1 == COMP_CWORD)) && mapfile -t COMPREPLY < <(compgen -c -- "$word")
@@ -14,10 +15,13 @@ _msleaks_bpf() {
 
     case $previous in
     -p | --pid) words=$(cd /proc && echo [0-9]*) ;;
-    --format) words='csv trace python-trace csv,trace none' ;;
-    --view) words='overview steps' ;;
+    --format) words="$("$1" --help | sed -n '/^Formats/{n;s/\*//g;p}') none" ;;
+    --view) words=$("$1" report --help | sed -nE '/^Views/,/^$/s/^  ([a-z-]+).*/\1/p') ;;
     --call-stack) words='c python c,python' ;;
-    --layer) words='hal torch_cpu' ;;
+    --layer) words=$("$1" report --help | sed -n 's/.*only these layers://p' | tr -d ,) ;;
+    --fail-on) words='leak oom loss' ;;
+    --at) words='peak oom end' ;;
+    --level) words='site op kernel' ;;
     *)
         if [[ $word == -* ]]; then
             words=$("$1" "$command" --help | grep -oE '^ +(-., )?--[a-z-]+' | grep -oE -- '--.+')

@@ -45,6 +45,9 @@ def test_completion_offers_each_command_and_its_options():
     assert complete("") == commands()
     for command in commands():
         assert set(complete(command, "--")) == options_of(command)
+    assert complete("report", "--view", "fr") == ["fragmentation"]
+    assert complete("export", "--format", "c") == ["csv"]
+    assert complete("report", "--layer", "pta") == ["pta", "pta_workspace"]
 
 
 def test_the_version_names_the_commit_and_the_capture_format():
