@@ -44,7 +44,7 @@ int rtStreamCreate(void **stream, int32_t priority)
     return report_work(thread_work());
 }
 
-__attribute__((noipa)) int rtStreamSynchronizeWithTimeout(void *stream, int32_t timeout)
+__attribute__((noinline)) int rtStreamSynchronizeWithTimeout(void *stream, int32_t timeout)
 {
     return report_work(thread_work());
 }
