@@ -57,9 +57,11 @@ $(PROGRAM): $(OBJECTS)
 $(LIBRARY): $(filter-out $(BUILD)/obj/user/cli/%,$(OBJECTS))
 	$(call say,AR) rm -f $@ && $(AR) qcs $@ $^
 
-$(BUILD)/obj/%.o: %.c | $(SKELETON) $(VERSION_HEADER)
+# One set of objects serves both the program and libmsleaks.
+$(BUILD)/obj/%.o: %.c Makefile | $(SKELETON) $(VERSION_HEADER)
 	@mkdir -p $(@D)
-	$(call say,CC) $(CC) $(SOURCE_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MD -MP -c -o $@ $<
+	$(call say,CC) $(CC) $(SOURCE_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) \
+		-fPIC -fvisibility=hidden -MD -MP -c -o $@ $<
 
 $(BUILD)/obj/%.bpf.o: %.bpf.c
 	@mkdir -p $(@D)

@@ -32,7 +32,8 @@ apt_packages() {
         ;;
     test | test-unit | test-sanitized | test-e2e)
         echo libcmocka-dev lld llvm python3 python3-pytest sudo util-linux mount \
-            heaptrack valgrind libjemalloc2 libtcmalloc-minimal4 golang-go libxml2-utils chromium
+            heaptrack valgrind libjemalloc2 libtcmalloc-minimal4 golang-go libxml2-utils chromium \
+            pkgconf
         ;;
     lint) echo libcmocka-dev clang-format clang-tidy shellcheck black flake8 ;;
     test-pythons) apt_packages test && echo libpython3-dev ;;
@@ -52,7 +53,7 @@ dnf_packages() {
         ;;
     test | test-unit | test-sanitized | test-e2e | test-pythons)
         echo libcmocka-devel libasan libubsan lld llvm python3 python3-pytest sudo util-linux \
-            heaptrack valgrind jemalloc gperftools-libs golang libxml2 chromium
+            heaptrack valgrind jemalloc gperftools-libs golang libxml2 chromium pkgconf
         ;;
     lint) echo libcmocka-devel clang-tools-extra ShellCheck black python3-flake8 ;;
     bench) echo python3 bpftrace ;;

@@ -1,5 +1,5 @@
 # Every linter, with warnings as errors. clang-tidy's verdict on a file is kept until it changes.
-tracked = $(shell find bpf include scripts tests user vmlinux .ci -name node_modules -prune -o \
+tracked = $(shell find bpf examples include scripts tests user vmlinux .ci -name node_modules -prune -o \
 	-type f \( $(1) \) -print | sort)
 C_FILES = $(call tracked,-name '*.[ch]' -o -name '*.cpp')
 SHELL_FILES = $(call tracked,-name '*.sh' -o -name '*.bash' -o -path .ci/run)

@@ -4,6 +4,7 @@
 #include "cli/console.h"
 #include "cli/inputs.h"
 #include "cli/results.h"
+#include "cli/stream.h"
 
 #include <sys/stat.h>
 
@@ -18,6 +19,8 @@ static int export_summary(const struct summary *summary, const struct options *o
                     "--python-trace",
                     summary->path);
     results_warn_of_steps(summary);
+    if (!strcmp(options->output, OUTPUT_TO_STDOUT))
+        return stream_capture(summary);
     umask(OUTPUT_UMASK);
     if (folder_open(&folder, NULL, options->output))
         return -1;

@@ -144,6 +144,10 @@ static int check_combination(const struct options *options)
         return fail("say what to export, such as --format csv,trace");
     if (options->vendor.analyses && (options->json || options->csv))
         return fail("--analysis adds to the report's text; for JSON or CSV, choose one --view");
+    if (!strcmp(options->output, OUTPUT_TO_STDOUT) &&
+        (options->command != COMMAND_EXPORT ||
+         options->formats != 1U << (export_format_by_name("jsonl") - export_formats)))
+        return fail("-o - is for export --format jsonl alone; while recording, use --stream");
     if (options->json && options->csv)
         return fail("give only one of --json and --csv");
     if (options->no_stacks && options->call_stack_given)

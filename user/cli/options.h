@@ -30,6 +30,7 @@ enum command {
 #define READERS (COMMAND_REPORT | COMMAND_EXPORT | COMMAND_COMPARE | COMMAND_HOTSPOTS)
 
 #define DEFAULT_OUTPUT "leaksDumpResults"
+#define OUTPUT_TO_STDOUT "-"
 
 struct options {
     enum command command;
@@ -47,6 +48,7 @@ struct options {
     struct record_options record;
 
     const char *output;
+    bool stream;
     unsigned formats; /* a bit for each row of export_formats */
     bool formats_given, call_stack_given;
     uint32_t c_depth, python_depth;

@@ -55,6 +55,8 @@ static int read_log_schedule(struct options *options, const char *text)
 const struct option_row output_options[] = {
     {"output", 'o', WRITERS, "DIR", "where files go (default " DEFAULT_OUTPUT ")", read_output},
     {"format", 0, WRITERS, "LIST", "some of the formats below, or none", LIST(read_format)},
+    {"stream", 0, COMMAND_RECORD, NULL, "write events to stdout as JSON Lines, as they happen",
+     SWITCH(stream)},
     {"call-stack", 0, COMMAND_RECORD | COMMAND_EXPORT, "LIST",
      "c[:N], python[:N]: N frames (default 50) in the CSV's columns", LIST(read_call_stack)},
     {"leakdiag-every", 0, COMMAND_RECORD | COMMAND_EXPORT, "WHEN",

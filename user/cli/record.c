@@ -4,6 +4,7 @@
 #include "cli/recording.h"
 #include "cli/results.h"
 #include "cli/signals.h"
+#include "cli/stream.h"
 #include "output/summary_json.h"
 
 #include <sys/resource.h>
@@ -163,7 +164,8 @@ static int record(const struct options *options, const struct user_context *user
         return console_status(-1);
     int status = record_into_folder(session, &wanted.settings, options, launch);
     session_free(session);
-    return status;
+    int streamed = console_status(stream_close());
+    return streamed ?: status;
 }
 
 static int launch_and_record(const struct options *options, const struct user_context *user)
@@ -180,7 +182,7 @@ static int launch_and_record(const struct options *options, const struct user_co
 int run_record(const struct options *options)
 {
     struct user_context user;
-    int status = console_status(user_context_load(&user));
+    int status = console_status(user_context_load(&user) ?: options->stream ? stream_open() : 0);
 
     if (status == EXIT_FINE)
         status = options->launch ? launch_and_record(options, &user) : record(options, &user, NULL);

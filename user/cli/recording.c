@@ -5,6 +5,7 @@
 #include "capture/writer.h"
 #include "cli/console.h"
 #include "cli/signals.h"
+#include "cli/stream.h"
 
 #include <fcntl.h>
 
@@ -35,6 +36,7 @@ static int push_record(void *context, const struct record *record)
                     label_bytes(record->scan.bytes_read).text);
     if (capture_writer_push(recording->writer, record))
         return -1;
+    stream_push(record);
     return recording->ledger ? ledger_push(recording->ledger, record) : 0;
 }
 
@@ -105,9 +107,9 @@ static int follow(struct recording *recording)
 
 static int run(struct recording *recording, bool *began)
 {
-    /* A command that prints to the same terminal would be garbled by a status line. */
-    bool shows_status =
-        console_is_terminal(stderr) && !(recording->launch && console_is_terminal(stdout));
+    /* A status line would garble what a command or a stream's reader prints to the terminal. */
+    bool shows_status = console_is_terminal(stderr) && !recording->options->stream &&
+                        !(recording->launch && console_is_terminal(stdout));
 
     if (shows_status && !(recording->ledger = ledger_new(NULL)))
         return -1;

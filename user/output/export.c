@@ -20,6 +20,7 @@ const struct export_format export_formats[] = {
     {"pprof", NULL, "pb.gz", "profile", pprof_write},
     {"folded", "folded", "folded", "*", folded_write},
     {"hotspots", "hotspots", "bin", "visualize_data", hotspots_write},
+    {"jsonl", NULL, "jsonl", "events", jsonl_write},
     {0},
 };
 

@@ -31,3 +31,4 @@ int snapshot_write(struct export_job *job);
 int pprof_write(struct export_job *job);
 int folded_write(struct export_job *job);
 int hotspots_write(struct export_job *job);
+int jsonl_write(struct export_job *job);

@@ -2,10 +2,9 @@
 
 #include "base/error.h"
 #include "record/uprobe.h"
-#include "target/procfs.h"
+#include "target/module.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <signal.h>
@@ -51,13 +50,16 @@ static _Noreturn void be_sandboxed_child(int socket)
     __builtin_unreachable();
 }
 
-static int find_offset(void *offset, const struct code_region *region)
+/* It is in the program, or in libmsleaks. */
+static int find_function(void *context, const struct code_region *region)
 {
+    struct uprobe_request *request = context;
     uint64_t address = (uintptr_t)probed_function;
 
     if (address < region->start || address >= region->end)
         return 0;
-    *(uint64_t *)offset = address - region->start + region->offset;
+    request->offset = address - region->start + region->offset;
+    request->file_fd = module_open_region(getpid(), region);
     return 1;
 }
 
@@ -65,8 +67,7 @@ static int probe_child(pid_t child)
 {
     struct uprobe_request request = {.on_return = true, .thread = child, .program_fd = -1};
 
-    if (!procfs_each_code_region(getpid(), find_offset, &request.offset) ||
-        (request.file_fd = procfs_open(getpid(), "exe", O_PATH)) < 0)
+    if (!procfs_each_code_region(getpid(), find_function, &request) || request.file_fd < 0)
         return fail("cannot find this program in /proc; mount /proc");
     int fd = uprobe_open(&request);
     close(request.file_fd);
@@ -81,7 +82,8 @@ int return_trial_run(struct return_trial *trial)
     *trial = (struct return_trial){.probe_fd = -1};
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
         return fail("cannot make a socket: %m");
-    pid_t child = fork();
+    /* A fork without SIGCHLD, which a program that uses libmsleaks must not get or reap. */
+    pid_t child = (pid_t)syscall(SYS_clone, 0L, NULL, NULL, NULL, NULL);
     if (child == 0) {
         close(ends[0]);
         be_sandboxed_child(ends[1]);
@@ -93,7 +95,7 @@ int return_trial_run(struct return_trial *trial)
     close(ends[0]);
     close(ends[1]);
     if (child > 0)
-        TEMP_FAILURE_RETRY(waitpid(child, &status, 0));
+        TEMP_FAILURE_RETRY(waitpid(child, &status, __WALL));
     if (trial->probe_fd < 0)
         return -1;
     trial->safe = status == 0 && read(trial->probe_fd, &hits, sizeof(hits)) > 0 && hits == 1;

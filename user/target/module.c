@@ -42,7 +42,7 @@ static int open_if_inode(const char *path, uint64_t inode)
 }
 
 /* The mapping itself is best. The paths serve when the process has already ended. */
-static int open_region(pid_t tid, const struct code_region *region)
+int module_open_region(pid_t tid, const struct code_region *region)
 {
     char path[PATH_MAX + 32];
 
@@ -134,7 +134,7 @@ struct module *module_of_region(module_list *modules, pid_t tid, const struct co
 {
     bool is_vdso = !strcmp(region->path, VDSO_NAME);
     struct module description = {
-        .fd = is_vdso ? -1 : open_region(tid, region),
+        .fd = is_vdso ? -1 : module_open_region(tid, region),
         .status.st_ino = region->inode,
         .library = library_by_file_name(text_base_name(region->path)),
     };

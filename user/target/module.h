@@ -44,3 +44,6 @@ bool module_is_traced(const struct module *module);
 bool module_was_overwritten(const struct module *module);
 /* Equal for two modules that may be one file, seen through two overlay mounts. */
 uint64_t module_twin_key(const struct module *module);
+
+/* Opens the file that a thread has mapped there. Gives -1, with no message, if it cannot. */
+int module_open_region(pid_t tid, const struct code_region *region);
