@@ -60,6 +60,20 @@ static bool escape_xml(FILE *out, ucs4_t character)
     return escape_control(out, character);
 }
 
+static bool escape_label(FILE *out, ucs4_t character)
+{
+    if (character == '"' || character == '\\' || is_control(character))
+        putc_unlocked('\\', out);
+    return escape_control(out, character);
+}
+
+void text_write_label(FILE *out, const char *text)
+{
+    putc('"', out);
+    write_escaped(out, text, escape_label);
+    putc('"', out);
+}
+
 void text_write_xml(FILE *out, const char *text)
 {
     write_escaped(out, text, escape_xml);

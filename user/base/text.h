@@ -15,6 +15,8 @@ bool text_looks_like_formula(const char *text);
 void text_write_csv(FILE *out, const char *text);
 /* The inside of an XML attribute or element. */
 void text_write_xml(FILE *out, const char *text);
+/* The value of a Prometheus label, with its quotes. */
+void text_write_label(FILE *out, const char *text);
 /* A copy in valid UTF-8, or NULL when memory runs out. */
 char *text_copy_valid(const char *text);
 

@@ -5,6 +5,7 @@
 /* Of the recording. */
 #define FACT_ORIGIN "origin"               /* the kind of file that it was imported from */
 #define FACT_NO_TIMES "no times"           /* its times only put the records in order */
+#define FACT_RUN_ID "run id"               /* --run-id; empty where merged ones differ */
 #define FACT_SOURCES "sources"             /* it was recorded with --source */
 #define FACT_HOST_HEAP "host heap"         /* the smallest block that was traced, in bytes */
 #define FACT_SAMPLE_PERIOD "sample period" /* of host memory, in nanoseconds */

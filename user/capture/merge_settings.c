@@ -158,6 +158,8 @@ static int note_fact(const struct merge *merge, const struct merge_part *part, c
 
     if (first && own && !strcmp(first->value, own->value))
         return 0;
+    if (!strcmp(key, FACT_RUN_ID) && push(merge, (struct record){RECORD_FACT, .fact = {key, ""}}))
+        return -1;
     if (!strcmp(key, FACT_NO_TIMES))
         return merge_notice(merge, false, "%s has no times, so none are given for any input.",
                             (own ? part : merge->parts)->input->name);

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "cli/console.h"
+#include "cli/run_captures.h"
 #include "import/sources.h"
 
 #include <sys/stat.h>
@@ -33,6 +34,19 @@ static int choose_step(struct inputs *inputs, const char *word, const char *step
     return 0;
 }
 
+/* Gives 1 if the folder's newest run has an id. */
+static int add_run(struct sources *sources, const char *folder)
+{
+    capture_list captures;
+    int result = run_captures_list(folder, &captures);
+
+    array_for_each (capture, &captures)
+        result = result ?: sources_add_file(sources, capture->path, folder);
+    result = result ?: captures.count > 0;
+    array_free(&captures);
+    return result;
+}
+
 static int add_input(struct sources *sources, const char *input)
 {
     char path[PATH_MAX + sizeof(struct export_path)];
@@ -42,6 +56,9 @@ static int add_input(struct sources *sources, const char *input)
 
     if (stat(input, &status) || !S_ISDIR(status.st_mode))
         return sources_add_file(sources, input, input);
+    int has_run = add_run(sources, input);
+    if (has_run)
+        return MIN(has_run, 0);
     if (newest_capture(input, &name)) {
         snprintf(path, sizeof(path), "%.*s/%s", PATH_MAX - 1, input, name.text);
         return sources_add_file(sources, path, input);

@@ -5,6 +5,8 @@
 const struct command_row command_rows[] = {
     {"record", COMMAND_RECORD, "[record] (-p PID[,PID...] | --all-npus | -- COMMAND...) [OPTIONS]",
      "Trace, write the files and print the report. Needs root.", run_record},
+    {"top", COMMAND_TOP, "top [-p PID[,PID...]] [OPTIONS]",
+     "Show the memory of every NPU job, or of these, as it changes. Needs root.", run_record},
     {"report", COMMAND_REPORT, "report INPUT... [OPTIONS]",
      "Report on a capture, or on the newest run in an output folder.", run_report},
     {"export", COMMAND_EXPORT, "export INPUT... --format LIST [OPTIONS]",

@@ -88,6 +88,9 @@ static int apply(struct options *options, int code, char *value)
 
 static int take_word(struct options *options, const char *word)
 {
+    if (options->command == COMMAND_TOP)
+        return fail("unexpected '%s'; top watches running jobs, all of them or those of -p PID",
+                    word);
     if (!(options->command & READERS))
         return fail("unexpected '%s'; a program to launch goes after --", word);
     return array_push(&options->inputs, word);
@@ -129,11 +132,20 @@ static int settle_comparison(struct options *options)
     return 0;
 }
 
+static int count_ways_in(const struct options *options)
+{
+    return (options->pids.count > 0) + options->all_npus + (options->launch != NULL) +
+           (options->record.container != NULL) + (options->record.cgroup != NULL);
+}
+
 static int check_combination(const struct options *options)
 {
-    int ways_in = (options->pids.count > 0) + options->all_npus + (options->launch != NULL) +
-                  (options->record.container != NULL) + (options->record.cgroup != NULL);
+    int ways_in = count_ways_in(options);
 
+    if (options->command == COMMAND_TOP && ways_in != 1)
+        return fail("give only one of -p PID, --container ID, --cgroup PATH and --all-npus");
+    if (options->command == COMMAND_RECORD && options->live.interval_ns && !options->live.metrics)
+        return fail("--interval says how often metrics are written; add --metrics FILE");
     if (options->command == COMMAND_RECORD && ways_in != 1)
         return fail("say what to trace, with %s of -p PID, --container ID, --cgroup PATH, "
                     "--all-npus or -- COMMAND",
@@ -194,6 +206,7 @@ int options_parse(struct options *options, int argc, char **argv)
     for (; !options->launch && optind < argc; optind++)
         if (take_word(options, argv[optind]))
             return -1;
+    options->all_npus |= options->command == COMMAND_TOP && !count_ways_in(options);
     return options->help || options->version ? 0 : choose_view(options) ?: settle_comparison(options) ?: check_combination(options);
 }
 

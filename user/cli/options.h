@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/diagnosis_options.h"
+#include "cli/options_live.h"
 #include "cli/options_vendor.h"
 #include "compare/options.h"
 #include "hotspots/options.h"
@@ -25,8 +26,10 @@ enum command {
     COMMAND_DOCTOR = 1 << 3,
     COMMAND_COMPARE = 1 << 4,
     COMMAND_HOTSPOTS = 1 << 5,
+    COMMAND_TOP = 1 << 6,
 };
 
+#define TRACERS (COMMAND_RECORD | COMMAND_TOP)
 #define READERS (COMMAND_REPORT | COMMAND_EXPORT | COMMAND_COMPARE | COMMAND_HOTSPOTS)
 
 #define DEFAULT_OUTPUT "leaksDumpResults"
@@ -46,6 +49,7 @@ struct options {
     bool no_stacks, no_return_probes, full_command, python_trace;
     const char *step_on; /* a valid rule, or NULL */
     struct record_options record;
+    struct live_options live;
 
     const char *output;
     bool stream;

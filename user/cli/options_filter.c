@@ -77,7 +77,7 @@ static int read_to(struct options *options, const char *text)
 const struct option_row filter_options[] = {
     {"pid", 'p', READERS, "PID,...", "only these processes", LIST(read_pid_filter)},
     {"rank", 0, READERS, "N,...", "only these ranks", LIST(read_rank)},
-    {"device", 0, COMMAND_RECORD | READERS, "LIST", "only these devices (driver ids, or host)",
+    {"device", 0, TRACERS | READERS, "LIST", "only these devices (driver ids, or host)",
      LIST(read_device)},
     {"layer", 0, READERS, "LIST", "only these layers: " LAYERS, LIST(read_layer)},
     {"steps", 0, COMMAND_RECORD | READERS, "LIST",

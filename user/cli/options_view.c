@@ -91,7 +91,7 @@ const struct option_row view_options[] = {
     {"block", 0, COMMAND_REPORT, "N", "for --view stack: a block's number or address", read_block},
     {"api-by", 0, COMMAND_REPORT, "WHAT", "for --view api: rows by process, thread or step",
      read_api_grouping},
-    {"top", 0, REPORTERS | COMMAND_COMPARE | COMMAND_HOTSPOTS, "N",
+    {"top", 0, COMMAND_TOP | REPORTERS | COMMAND_COMPARE | COMMAND_HOTSPOTS, "N",
      "how many sites, files or rows the report shows", read_top},
     {"full-stacks", 0, REPORTERS, NULL, "show every frame of those sites",
      SWITCH(showing.full_stacks)},

@@ -5,6 +5,7 @@
 #include "cli/results.h"
 #include "cli/signals.h"
 #include "cli/stream.h"
+#include "cli/top.h"
 #include "output/summary_json.h"
 
 #include <sys/resource.h>
@@ -46,6 +47,15 @@ static unsigned formats_to_write(const struct summary *summary, const struct opt
     return samples;
 }
 
+/* The tracers of one run end together, and their links would mix. The last to have begun links. */
+static bool owns_latest(const struct folder *folder, uint64_t stamp, const struct options *options)
+{
+    struct export_path newest;
+
+    return !options->live.run_id || !newest_capture(folder->path, &newest) ||
+           !strcmp(newest.text, capture_name(stamp).text);
+}
+
 static int write_files(const struct summary *summary, const struct folder *folder,
                        const struct options *options)
 {
@@ -59,10 +69,14 @@ static int write_files(const struct summary *summary, const struct folder *folde
     struct export_written written = {0};
     bool failed = array_push(&written.paths, capture_name(request.stamp)) ||
                   write_summary(summary, folder, &written) ||
-                  results_export(request, formats_to_write(summary, options), &written) ||
-                  link_latest(folder, &written);
+                  results_export(request, formats_to_write(summary, options), &written);
+    bool links = !failed && owns_latest(folder, request.stamp, options);
 
-    if (!failed)
+    failed = failed || (links && link_latest(folder, &written));
+    if (!failed && !links)
+        console_say("Wrote %s and %zu more file%s.", summary->path, written.paths.count - 1,
+                    plural(written.paths.count - 1));
+    else if (!failed)
         console_say("Wrote %s and %zu more file%s; %s/latest/ links to them.", summary->path,
                     written.paths.count - 1, plural(written.paths.count - 1), folder->path);
     array_free(&written.paths);
@@ -135,6 +149,7 @@ static int record(const struct options *options, const struct user_context *user
         .launched = launch,
         .preload = variable_for_job(options, user, "LD_PRELOAD"),
         .take_marker = signals_take_marker,
+        .run_id = options->live.run_id,
         .ring_size = options->buffer_size,
         .full_command = options->full_command,
         .no_return_probes = options->no_return_probes,
@@ -162,6 +177,8 @@ static int record(const struct options *options, const struct user_context *user
         signals_start(launch ? launch->pid : 0) ? NULL : session_open(&wanted);
     if (!session)
         return console_status(-1);
+    if (options->command == COMMAND_TOP)
+        return top_show(session, options);
     int status = record_into_folder(session, &wanted.settings, options, launch);
     session_free(session);
     int streamed = console_status(stream_close());

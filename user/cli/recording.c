@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "capture/writer.h"
 #include "cli/console.h"
+#include "cli/monitor.h"
 #include "cli/signals.h"
 #include "cli/stream.h"
 
@@ -16,7 +17,8 @@ struct recording {
     const struct options *options;
     struct launch *launch;
     struct capture_writer *writer;
-    struct ledger *ledger; /* only for the status line */
+    struct ledger *ledger;   /* only for the status line */
+    struct monitor *monitor; /* only for --metrics */
     bool said_command_ended;
     unsigned markers;
 };
@@ -37,7 +39,16 @@ static int push_record(void *context, const struct record *record)
     if (capture_writer_push(recording->writer, record))
         return -1;
     stream_push(record);
+    if (recording->monitor && monitor_push(recording->monitor, record))
+        return -1;
     return recording->ledger ? ledger_push(recording->ledger, record) : 0;
+}
+
+static int say_notice(void *context, const struct record *record)
+{
+    (void)context;
+    console_say("msleaks-bpf: %s", record->notice.text);
+    return 0;
 }
 
 static void announce(const struct recording *recording)
@@ -99,7 +110,8 @@ static int follow(struct recording *recording)
                 return -1;
             show_status(recording, elapsed);
         }
-        if (session_poll(recording->session))
+        if (session_poll(recording->session) ||
+            (recording->monitor && monitor_poll(recording->monitor) < 0))
             return -1;
     }
     return 0;
@@ -112,6 +124,9 @@ static int run(struct recording *recording, bool *began)
                         !(recording->launch && console_is_terminal(stdout));
 
     if (shows_status && !(recording->ledger = ledger_new(NULL)))
+        return -1;
+    if (recording->options->live.metrics &&
+        !(recording->monitor = monitor_open(recording->options, (struct sink){say_notice})))
         return -1;
     if (session_start(recording->session, (struct sink){push_record, recording}) ||
         capture_writer_flush(recording->writer))
@@ -140,6 +155,7 @@ int record_until_stopped(struct session *session, const struct capture_file *cap
     if (status)
         session_abort(session);
     console_clear();
+    monitor_close(recording.monitor);
     if (recording.ledger)
         ledger_free(recording.ledger);
     int closed = capture_writer_close(recording.writer);

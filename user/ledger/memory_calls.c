@@ -35,7 +35,10 @@ struct book *ledger_book(const struct ledger *ledger, struct process *process, e
 
 static bool lost_its_stack(const struct ledger *ledger, const struct memory_record *call)
 {
-    return call->stack_lost || (call->stack && ledger->python_lost.items[call->stack - 1]);
+    /* The live books give their ledgers no stacks. */
+    bool is_defined = call->stack && call->stack <= ledger->python_lost.count;
+
+    return call->stack_lost || (is_defined && ledger->python_lost.items[call->stack - 1]);
 }
 
 struct site *ledger_site(struct ledger *ledger, struct process *process,

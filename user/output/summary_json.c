@@ -1,6 +1,8 @@
 #include "output/summary_json.h"
 
 #include "base/error.h"
+#include "base/text.h"
+#include "capture/facts.h"
 #include "output/book_json.h"
 #include "output/json_diagnosis.h"
 #include "output/json_parts.h"
@@ -89,9 +91,13 @@ static cJSON *gap_item(struct json *json, const struct gap *gap)
 
 static void write_totals(FILE *out, const struct summary *summary)
 {
+    const char *run_id = dictionary_fact(&summary->dictionary, 0, FACT_RUN_ID);
+
     fprintf(out, "{\"schema\": %d,\n \"complete\": %s,\n \"duration_ns\": %" PRIu64 ",\n",
             SCHEMA_VERSION, summary_is_complete(summary) ? "true" : "false", summary->duration_ns);
-    fprintf(out, " \"lost\": {\"events\": %" PRIu64 ", \"stacks\": %" PRIu64 "},\n",
+    fputs(" \"run_id\": ", out);
+    text_write_json(out, run_id && *run_id ? run_id : NULL);
+    fprintf(out, ",\n \"lost\": {\"events\": %" PRIu64 ", \"stacks\": %" PRIu64 "},\n",
             summary->totals.lost_events, summary->totals.lost_stacks);
     fprintf(out, " \"unreadable_messages\": %" PRIu64, summary->totals.unreadable_messages);
 }

@@ -228,6 +228,8 @@ int session_start(struct session *session, struct sink sink)
                       &(struct record){RECORD_START, .start = &start}) ||
         (options->extras->sources &&
          journal_write_fact(&session->journal, NULL, FACT_SOURCES, "")) ||
+        (options->run_id &&
+         journal_write_fact(&session->journal, NULL, FACT_RUN_ID, options->run_id)) ||
         write_heap_facts(session) || api_write_facts(&session->journal, session->api_cost))
         return -1;
     return host_watch_start(&session->host_watch);

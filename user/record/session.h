@@ -12,6 +12,7 @@ struct session_options {
     const char *preload;        /* a launched command's LD_PRELOAD, or NULL */
     /* Gives the time of the oldest marker that was asked for by `until`, once. */
     bool (*take_marker)(uint64_t until, uint64_t *time);
+    const char *run_id; /* or NULL */
     uint64_t ring_size;
     bool full_command;
     bool no_return_probes;

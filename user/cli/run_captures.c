@@ -1,0 +1,100 @@
+#include "cli/run_captures.h"
+
+#include "base/error.h"
+#include "capture/facts.h"
+#include "capture/reader.h"
+#include "cli/console.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <libgen.h>
+#include <unistd.h>
+
+/* The id is among the facts that follow the start. Gives 1 with it, 0 if there is none, or -1. */
+static int read_run_id(const char *path, char **id)
+{
+    int fd = open_regular_file(AT_FDCWD, path);
+    struct record record;
+
+    *id = NULL;
+    if (fd < 0)
+        return fail("cannot read %s: %m", path);
+    struct capture_reader *reader = capture_reader_open(path, fd, CAPTURE_WHOLE_FILE);
+    int more = reader ? capture_reader_next(reader, &record) : -1;
+    while (more > 0 && !*id && (record.kind == RECORD_START || record.kind == RECORD_FACT))
+        if (record.kind == RECORD_FACT && !strcmp(record.fact.key, FACT_RUN_ID))
+            more = keep_text(id, record.fact.value) ?: 1;
+        else
+            more = capture_reader_next(reader, &record);
+    if (reader)
+        capture_reader_close(reader);
+    close(fd);
+    return more < 0 ? -1 : *id != NULL;
+}
+
+static int is_capture(const struct dirent *entry)
+{
+    return !fnmatch("leaks_capture_+([0-9]).mslk", entry->d_name, FNM_EXTMATCH);
+}
+
+static int list_folder(const char *folder, capture_list *captures)
+{
+    struct dirent **entries = NULL;
+    int count = scandir(folder, &entries, is_capture, versionsort), result = 0;
+
+    for (int i = 0; i < count; i++) {
+        struct capture_file capture = {-1,
+                                       strtoull(strrchr(entries[i]->d_name, '_') + 1, NULL, 10)};
+
+        snprintf(capture.path, sizeof(capture.path), "%.*s/%.*s", PATH_MAX - 1, folder,
+                 (int)sizeof(struct export_path) - 1, entries[i]->d_name);
+        result = result ?: array_push(captures, capture);
+        free(entries[i]);
+    }
+    free(entries);
+    return result;
+}
+
+/* Of the newest capture that can be read: a tracer that is just starting has an empty one. */
+static char *newest_run_id(const capture_list *captures)
+{
+    char *id = NULL;
+
+    for (size_t i = captures->count; i-- && read_run_id(captures->items[i].path, &id) < 0;)
+        continue;
+    return id;
+}
+
+static void keep_run(capture_list *captures, const char *wanted)
+{
+    size_t kept = 0;
+
+    array_for_each (capture, captures) {
+        char *id = NULL;
+
+        if (wanted && read_run_id(capture->path, &id) < 0)
+            console_say("msleaks-bpf: one capture's run is unknown, so it is left out: %s",
+                        error_message());
+        if (id && !strcmp(id, wanted))
+            captures->items[kept++] = *capture;
+        free(id);
+    }
+    captures->count = kept;
+}
+
+int run_captures_list(const char *folder, capture_list *captures)
+{
+    char link[PATH_MAX], linked[PATH_MAX], *id = NULL;
+
+    *captures = (capture_list){0};
+    snprintf(link, sizeof(link), "%s/capture.mslk", folder);
+    int result = list_folder(folder, captures);
+    if (!result && captures->count)
+        id = newest_run_id(captures);
+    else if (!result && realpath(link, linked) && read_run_id(linked, &id) > 0)
+        result = list_folder(dirname(linked), captures);
+    keep_run(captures, id);
+    free(id);
+    return result;
+}
