@@ -41,10 +41,10 @@ struct library {
     bool huge;    /* searching it takes long enough to hold up other libraries */
     bool has_api; /* --api looks in it */
     enum finder finder;
+    unsigned needs; /* enum feature: without it, the file is like any other */
     /* Its marks are methods of this module, whose table exists only once that is imported. */
     const char *python_module;
     const char *python_folder; /* where it is, below a folder of PYTHONPATH */
-    unsigned needs;            /* enum feature: without it, the file is like any other */
 };
 
 #define PROBE_STACKS (PROBE_STACK | PROBE_PYTHON_STACK)
