@@ -17,6 +17,7 @@ for package in libc6 gcc-12-base libbpf1 libelf1 libdw1 libcapstone4 libcjson1 l
     libxxhash0 libunistring2 libiberty-dev zlib1g liblzma5 libbz2-1.0; do
     cp "$sysroot/usr/share/doc/$package/copyright" "$stage/licences/$package.txt"
 done
+cp build/web/licences.txt "$stage/licences/html-page.txt"
 for licence in LGPL-2 LGPL-2.1 LGPL-3 GPL-2 GPL-3; do
     cp "/usr/share/common-licenses/$licence" "$stage/licences/"
 done
@@ -27,7 +28,8 @@ done
 
 cat > "$stage/NOTICE" <<END
 msleaks-bpf is under the licence in LICENSE. This build has other people's libraries linked
-in, unmodified, from Debian 12. Their notices are in licences/.
+in, unmodified, from Debian 12. Their notices are in licences/. So are those of uPlot,
+d3-flame-graph and d3, which come from npm and are bundled into the HTML page.
 
 These are used under the GNU Lesser General Public License, whose texts are there too:
 the GNU C Library (2.1 or later), elfutils' libelf and libdw (3 or later), GNU libunistring

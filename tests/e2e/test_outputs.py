@@ -89,6 +89,7 @@ def test_files_have_the_contracts_names(train):
     expected = {
         "capture.mslk": f"leaks_capture_{stamp}.mslk",
         "summary.json": f"summary_{stamp}.json",
+        "report.html": f"report_{stamp}.html",
         "leaks_dump.csv": f"dump/leaks_dump_{stamp}.csv",
         "cpu_trace.json": f"trace/cpu_trace_{stamp}.json",
         "npu0_trace.json": f"trace/npu0_trace_{stamp}.json",

@@ -108,6 +108,8 @@ static void only_whole_valid_values_parse(void **state __attribute__((unused)))
     assert_int_equal(value, 1536);
     assert_int_equal(parse_duration("2h", &value), 0);
     assert_int_equal(value, 7200 * NS_PER_SECOND);
+    assert_int_equal(parse_duration("1.001s", &value), 0);
+    assert_int_equal(value, 1001 * NS_PER_MS);
     assert_int_equal(parse_integer("10", 10, &value), 0);
     assert_int_equal(parse_integer("11", 10, &value), -1);
     for (size_t i = 0; i < COUNT_OF(invalid); i++) {

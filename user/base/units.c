@@ -5,6 +5,7 @@
 #include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -105,7 +106,8 @@ static int parse_scaled(const char *text, const struct unit *units, uint64_t *va
         return -1;
     for (; units->name; units++) {
         if (!strcasecmp(end, units->name) && number * units->scale < 0x1p63) {
-            *value = (uint64_t)(number * units->scale);
+            /* 1.001 * 1e9 is a little under 1001000000. */
+            *value = (uint64_t)round(number * units->scale);
             return 0;
         }
     }

@@ -4,6 +4,7 @@
 #include "cli/inputs.h"
 #include "cli/results.h"
 #include "output/compare_outputs.h"
+#include "page/compare_page.h"
 
 #include <inttypes.h>
 #include <sys/stat.h>
@@ -42,35 +43,66 @@ static void close_side(struct side *side)
         inputs_close(&side->inputs);
 }
 
-static int write_csv(const struct folder *folder, const struct compared *compared)
+static struct export_path file_name(uint64_t stamp, const char *extension)
 {
-    uint64_t stamp = present_stamp();
     struct export_path name;
+
+    snprintf(name.text, sizeof(name.text), "memory_compare_%014" PRIu64 ".%s", stamp, extension);
+    return name;
+}
+
+static int write_csv(FILE *out, const struct compared *compared)
+{
+    compare_csv_write(out, compared);
+    return 0;
+}
+
+static int write_file(const struct folder *folder, const char *name,
+                      int (*write)(FILE *out, const struct compared *compared),
+                      const struct compared *compared)
+{
     struct draft draft;
 
-    do {
-        snprintf(name.text, sizeof(name.text), "memory_compare_%014" PRIu64 ".csv", stamp);
-        stamp = next_stamp(stamp);
-    } while (folder_has(folder, name.text));
-    if (draft_begin(&draft, folder, name.text))
+    if (draft_begin(&draft, folder, name))
         return -1;
-    compare_csv_write(draft.out, compared);
+    if (write(draft.out, compared)) {
+        draft_discard(&draft);
+        return -1;
+    }
     if (draft_publish(&draft))
         return -1;
-    console_say("Wrote %s/%s.", folder->path, name.text);
+    console_say("Wrote %s/%s.", folder->path, name);
     return 0;
+}
+
+/* Any format but the page stands for the CSV. */
+static int write_formats(const struct folder *folder, unsigned formats,
+                         const struct compared *compared)
+{
+    unsigned page = export_format_bit("html");
+    uint64_t stamp = present_stamp();
+
+    while (folder_has(folder, file_name(stamp, "csv").text) ||
+           folder_has(folder, file_name(stamp, "html").text))
+        stamp = next_stamp(stamp);
+    if (formats & ~page && write_file(folder, file_name(stamp, "csv").text, write_csv, compared))
+        return -1;
+    return formats & page
+               ? write_file(folder, file_name(stamp, "html").text, compare_page_write, compared)
+               : 0;
 }
 
 static int write_files(const struct options *options, const struct compared *compared)
 {
+    unsigned formats = options->formats_given ? options->formats : ~0U;
     struct folder top, folder;
 
-    if (options->formats_given && !options->formats)
+    if (!formats)
         return 0;
     umask(OUTPUT_UMASK);
     if (folder_open(&top, NULL, options->output))
         return -1;
-    int status = folder_open(&folder, &top, SUBFOLDER) ?: write_csv(&folder, compared);
+    int status = folder_open(&folder, &top, SUBFOLDER) ?: write_formats(&folder, formats, compared);
     folder_close(&folder);
     folder_close(&top);
     return status;

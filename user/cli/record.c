@@ -44,7 +44,7 @@ static unsigned formats_to_write(const struct summary *summary, const struct opt
                 label_count(summary->totals.events).text);
     console_say("  msleaks-bpf export '%s' --format csv,trace -o '%s'", summary->path,
                 options->output);
-    return samples;
+    return export_format_bit("html") | samples;
 }
 
 /* The tracers of one run end together, and their links would mix. The last to have begun links. */

@@ -13,6 +13,7 @@
 const struct export_format export_formats[] = {
     {"csv", "dump", "csv", "leaks_dump", dump_csv_write, FORMAT_BY_DEFAULT},
     {"trace", "trace", "json", "cpu_trace", trace_write, FORMAT_BY_DEFAULT},
+    {"html", NULL, "html", "report", html_write, FORMAT_BY_DEFAULT},
     {"python-trace", "dump", "csv", "python_trace_*", python_trace_write, FORMAT_OF_SAMPLES},
     {"db", "dump", "db", "leaks_dump", db_write},
     {"leakdiag", "leakdiag", "xml", "*", leakdiag_write},
@@ -30,6 +31,11 @@ const struct export_format *export_format_by_name(const char *name)
         if (!strcmp(format->name, name))
             return format;
     return NULL;
+}
+
+unsigned export_format_bit(const char *name)
+{
+    return 1U << (export_format_by_name(name) - export_formats);
 }
 
 unsigned export_formats_with(enum format_use use)

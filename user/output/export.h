@@ -60,6 +60,8 @@ extern const struct export_format export_formats[];
 
 /* NULL, with no message, for an unknown name. */
 const struct export_format *export_format_by_name(const char *name);
+/* The bit of a format that exists. */
+unsigned export_format_bit(const char *name);
 /* A bit for each row of export_formats with that use. */
 unsigned export_formats_with(enum format_use use);
 bool export_exists(const struct export_format *format, const struct folder *folder, uint64_t stamp);

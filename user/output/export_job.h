@@ -24,6 +24,7 @@ int export_fail_to_write(const struct export_job *job);
 
 int dump_csv_write(struct export_job *job);
 int trace_write(struct export_job *job);
+int html_write(struct export_job *job);
 int python_trace_write(struct export_job *job);
 int db_write(struct export_job *job);
 int leakdiag_write(struct export_job *job);
