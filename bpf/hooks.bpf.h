@@ -7,7 +7,6 @@
 #pragma once
 
 #include "hooks/api.bpf.h"
-#include "hooks/custom.bpf.h"
 #include "hooks/driver.bpf.h"
 #include "hooks/frameworks.bpf.h"
 #include "hooks/heap.bpf.h"
@@ -25,8 +24,6 @@ static __always_inline __u32 run_hook(struct probe_event *event, __u32 kind, __u
         return torch_npu_hook(event, kind, actions);
     case FAMILY_FRAMEWORKS:
         return frameworks_hook(event, kind, actions);
-    case FAMILY_CUSTOM:
-        return custom_hook(event, kind, actions);
     case FAMILY_HEAP:
         return heap_hook(event, kind, actions);
     case FAMILY_API:

@@ -43,6 +43,7 @@ struct open_call {
 struct thread_calls {
     struct open_call slots[PROBE_OPEN_CALLS];
     __u64 count;
+    volatile __u64 chosen;
 };
 
 struct twin_key {

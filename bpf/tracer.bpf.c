@@ -47,16 +47,29 @@ static __always_inline void describe_stack(struct probe_stack *stack, struct pt_
 /* The slot of a call from this frame, else a free one, else the oldest. */
 static __always_inline struct open_call *choose_slot(struct thread_calls *calls, __u64 caller_sp)
 {
-    struct open_call *oldest = &calls->slots[0];
+    __u64 least = ~0ULL;
 
     UNROLLED
     for (int i = 0; i < PROBE_OPEN_CALLS; i++) {
-        if (calls->slots[i].caller_sp == caller_sp)
-            return &calls->slots[i];
-        if (calls->slots[i].serial < oldest->serial)
-            oldest = &calls->slots[i];
+        __u64 rank = calls->slots[i].caller_sp == caller_sp ? 0 : calls->slots[i].serial + 1;
+
+        if (rank < least) {
+            least = rank;
+            calls->chosen = i;
+        }
     }
-    return oldest;
+    /* By way of the map, so that the verifier follows what comes next once and not for each slot.
+     */
+    __u64 chosen = calls->chosen;
+    FORGET(chosen);
+    return &calls->slots[chosen < PROBE_OPEN_CALLS ? chosen : 0];
+}
+
+/* The verifier follows the costly paths again for each different thing that it knows of an event.
+ */
+static __always_inline void blur(struct probe_event *event)
+{
+    bpf_probe_read_kernel(event, sizeof(*event), event);
 }
 
 static __always_inline __u64 return_address(struct pt_regs *regs __attribute__((unused)),
@@ -161,6 +174,7 @@ int on_entry(struct pt_regs *regs)
         event.args[CONTEXT_ARG] = return_address(regs, event.args[CONTEXT_ARG]);
     if (actions & (PROBE_EMIT_ENTRY | PROBE_HOOK_ENTRY))
         event.time = bpf_ktime_get_ns();
+    blur(&event);
     if (actions & PROBE_HOOK_ENTRY)
         actions = run_hook(&event, spec->kind, actions);
     if (actions & PROBE_AWAITS)
