@@ -24,7 +24,8 @@ def program(arch):
 def command(leg, image, initramfs, disk=None):
     board, console = BOARDS[leg.arch]
     # With -no-reboot, these make QEMU exit on a panic or an oops instead of hanging.
-    parameters = f"console={console} quiet panic=-1 oops=panic"
+    # Removing a probe waits for several grace periods, and the suite removes thousands.
+    parameters = f"console={console} quiet panic=-1 oops=panic rcupdate.rcu_expedited=1"
     words = [program(leg.arch), "-machine", board, "-cpu", leg.cpu]
     # With a thread per CPU, x86-64 kernels trip over their own code patching in QEMU 7.2.
     words += ["-accel", "tcg,thread=single" if leg.arch.machine == "x86_64" else "tcg"]
