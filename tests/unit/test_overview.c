@@ -100,6 +100,45 @@ static void a_line_that_may_leak_in_two_ranks_is_named_once(void **state)
     assert_lacks(first + 1, "Cannot tell");
 }
 
+/* It catches its failures and goes on. Another site reached its limit long before. */
+static void a_leak_that_filled_the_device_is_still_a_leak(void **state)
+{
+    struct made_pool pool = {*state, LAYER_PTA};
+    uint32_t kept = made_line(*state, 7), limited = made_line(*state, 8);
+
+    sample_process(*state, 10, -1, "job");
+    for (uint64_t step = 1; step <= 40; step++) {
+        made_step_start(*state);
+        if (step > 25) {
+            made_oom(*state, LAYER_PTA, MIB, kept);
+            continue;
+        }
+        made_segment(&pool, step * GIB, 2 * MIB);
+        made_tensor(&pool, step * GIB, MIB, kept);
+        if (step <= 15)
+            made_tensor(&pool, step * GIB + MIB, KIB, limited);
+    }
+    const char *text = overview(*state, NULL);
+    assert_contains(text, "LEAK: train.py:7 in ");
+    assert_contains(text, "keeps 1.0 MiB each step");
+    assert_contains(text, "from step 1 to 25,");
+    assert_contains(text, "It stopped only when memory ran out.");
+    assert_lacks(text, "LEAK: train.py:8");
+    assert_lacks(text, ")  cache");
+}
+
+static void a_segment_is_headed_by_the_caller_of_its_pool(void **state)
+{
+    uint32_t pool = sample_module(*state, "/p/libtorch_npu.so");
+    uint32_t job = sample_module(*state, "/bin/job");
+    uint32_t frames[] = {sample_frame(*state, pool, 1, NULL, NULL, 0),
+                         sample_frame(*state, job, 2, "new_tensor", "job.c", 9), 0};
+
+    sample_process(*state, 10, -1, "job");
+    sample_alloc(*state, 0, GIB, GIB, sample_stack(*state, false, frames));
+    assert_contains(overview(*state, NULL), "\n     new_tensor job.c:9\n");
+}
+
 static void a_short_stack_ends_at_main(void **state)
 {
     uint32_t module = sample_module(*state, "/bin/job");
@@ -121,6 +160,8 @@ int main(void)
         sample_test(a_file_without_steps_or_times_has_no_windows_or_late_release),
         sample_test(an_idle_workspace_of_atb_is_no_cache),
         sample_test(a_line_that_may_leak_in_two_ranks_is_named_once),
+        sample_test(a_leak_that_filled_the_device_is_still_a_leak),
+        sample_test(a_segment_is_headed_by_the_caller_of_its_pool),
         sample_test(a_short_stack_ends_at_main),
     };
 

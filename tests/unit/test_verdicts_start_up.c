@@ -68,6 +68,27 @@ static void imports_and_locales_are_start_up_unless_they_go_on(void **state)
     }
 }
 
+static void rss_that_grows_by_imports_is_no_finding(void **state)
+{
+    struct sample *sample = *state;
+    uint32_t stacks[] = {python_stack(sample, "_find_and_load", "<frozen importlib._bootstrap>"),
+                         python_stack(sample, "main", "job.py")};
+
+    for (uint32_t i = 0; i < COUNT_OF(stacks); i++) {
+        sample_process(sample, 10 + i, -1, "job");
+        sample_push(sample, (struct record){RECORD_ALLOC, .memory = {LAYER_HEAP, DEVICE_HOST, GIB,
+                                                                     50 * MIB, stacks[i]}});
+        for (uint64_t second = 1; second <= 20; second++) {
+            sample->time += NS_PER_SECOND;
+            sample_push(sample, (struct record){RECORD_PROCESS_SAMPLE,
+                                                .process_sample = {.rss = second * 10 * MIB}});
+        }
+    }
+    const struct summary *summary = sample_summary(sample, NULL);
+    assert_int_equal(summary->findings.count, 1);
+    assert_contains(summary->findings.items[0].text, "process 11 keeps growing");
+}
+
 static void building_a_model_is_a_leak_only_in_real_steps(void **state)
 {
     uint32_t stack = python_stack(*state, "Linear.__init__", "/p/torch/nn/modules/linear.py");
@@ -121,6 +142,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         sample_test(an_instants_loop_on_the_heap_is_not_judged),
         sample_test(imports_and_locales_are_start_up_unless_they_go_on),
+        sample_test(rss_that_grows_by_imports_is_no_finding),
         sample_test(building_a_model_is_a_leak_only_in_real_steps),
         sample_test(a_rate_by_the_hour_takes_time_to_measure),
         sample_test(seconds_without_steps_give_a_rate_by_the_second),

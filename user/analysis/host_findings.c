@@ -1,5 +1,6 @@
 #include "analysis/host_findings.h"
 
+#include "analysis/loading.h"
 #include "base/error.h"
 #include "base/units.h"
 #include "capture/facts.h"
@@ -109,6 +110,25 @@ static bool has_leak_to_explain(const struct summary *summary, const struct proc
     return leaked_on_host >= growth / 2;
 }
 
+/* What is loaded also takes memory outside the heap, so a quarter of the growth is enough. */
+static bool was_loading(const struct summary *summary, const struct process *process,
+                        uint64_t growth)
+{
+    uint64_t loaded = 0;
+
+    array_for_each (book, &process->books) {
+        array_for_each (site, &(*book)->sites) {
+            const struct listed_site *listed = summary_listed(summary, *site);
+
+            if (listed && listed->judgement.timeline->may_be_loading &&
+                (*book)->layer == LAYER_HEAP &&
+                stack_loads_code(&summary->dictionary, (*site)->stack))
+                loaded += (*site)->bytes_at_peak;
+        }
+    }
+    return loaded >= growth / 4;
+}
+
 static int add_cgroup_evidence(struct finding *finding, const struct rss_trend *trend)
 {
     if (!trend || !trend->last.cgroup_limit)
@@ -133,7 +153,8 @@ static int add_growth(const struct summary *summary, finding_list *findings,
     uint64_t floor = 0, growth = steady_growth(&trend->rss, &floor);
     uint64_t span = (trend->last_time - trend->first_time) / PARTS * (PARTS - 2);
 
-    if (!growth || !span || has_leak_to_explain(summary, process, growth))
+    if (!growth || !span || has_leak_to_explain(summary, process, growth) ||
+        was_loading(summary, process, growth))
         return 0;
     struct finding *finding = finding_add(
         findings, FINDING_HOST_GROWTH,

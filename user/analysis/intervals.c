@@ -146,11 +146,13 @@ static int on_event(void *context, const struct event *event)
 static int on_process_ending(void *context, const struct process *process, uint64_t time)
 {
     struct cutter *cutter = context;
-    struct open_interval *open = &cutter->open.items[process->id];
     uint64_t end = MIN(time, filter_end_time(&cutter->summary->options.filter));
     int status = cut_until(cutter, end);
 
-    if (!status && open->process)
+    if (status || !cutter->open.items)
+        return status;
+    struct open_interval *open = &cutter->open.items[process->id];
+    if (open->process)
         status = end_interval(cutter, open, end);
     open->process = NULL;
     return status;

@@ -75,22 +75,28 @@ static int add_growth(struct finding *finding, const struct judgement *first,
     const struct timeline *timeline = first->timeline;
     const struct growth *growth = &first->growth;
     uint64_t from = growth->from - history_stride(first->history);
+    uint64_t last = first->filled_device ? growth->to : timeline->samples - 1;
     char span[128] = "", pace[128] = "";
 
     if (!timeline->by_time)
         snprintf(span, sizeof(span), " from step %s to %s",
                  label_count(timeline->first_step + from).text,
-                 label_count(timeline->first_step + timeline->samples - 1).text);
+                 label_count(timeline->first_step + last).text);
     else if (timeline->has_times)
         snprintf(span, sizeof(span), " from %s to %s",
                  label_duration(timeline->start_ns + from * timeline->tick_ns).text,
-                 label_duration(timeline->end_ns).text);
+                 label_duration(
+                     MIN(timeline->start_ns + (last + 1) * timeline->tick_ns, timeline->end_ns))
+                     .text);
     if (first->has_bytes_per_step && speaks_for_hours(first))
         snprintf(pace, sizeof(pace), " That is %s an hour.", label_amount(totals->per_hour).text);
     if (finding_add_evidence(
             finding, "It went from %s to %s%s, as %s.%s", label_bytes(totals->before).text,
             label_bytes(totals->after).text, span,
             growth->in_size ? "its blocks got larger" : "more blocks were kept", pace))
+        return -1;
+    if (first->filled_device &&
+        finding_add_evidence(finding, "It stopped only when memory ran out."))
         return -1;
     if (timeline->by_time || history_stride(first->history) > 1 || growth->samples_per_rise < 1.5)
         return 0;
@@ -99,7 +105,7 @@ static int add_growth(struct finding *finding, const struct judgement *first,
 }
 
 static int add_caveats(const struct summary *summary, struct finding *finding,
-                       const struct totals *totals)
+                       const struct judgement *first, const struct totals *totals)
 {
     uint64_t lost = summary->totals.lost_events;
 
@@ -109,7 +115,7 @@ static int add_caveats(const struct summary *summary, struct finding *finding,
     if (lost && finding_add_evidence(finding, "The %s lost event%s cannot account for it.",
                                      label_count(lost).text, plural(lost)))
         return -1;
-    return outlook_add_evidence(summary, finding);
+    return first->filled_device ? 0 : outlook_add_evidence(summary, finding);
 }
 
 static const char *advice_for(const struct summary *summary, const struct mistake *mistake)
@@ -153,7 +159,7 @@ static int describe(const struct summary *summary, const struct mistake *mistake
     /* Rates by step and by hour cannot be compared. */
     finding->weight = totals.after - totals.before;
     return add_growth(finding, first, &totals) ?: mistake_add_lines(summary, mistake, per_line, finding) ?:
-           add_caveats(summary, finding, &totals) ?: finding_advise(finding, "%s", advice_for(summary, mistake));
+           add_caveats(summary, finding, first, &totals) ?: finding_advise(finding, "%s", advice_for(summary, mistake));
 }
 
 int leak_findings(struct summary *summary, finding_list *findings)

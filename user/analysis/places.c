@@ -127,8 +127,11 @@ static bool is_in_npu_pool(const struct place *place)
 
 static bool is_allocator(const struct place *place, enum layer layer)
 {
-    if (!place->frame->python && (layer == LAYER_PTA || layer == LAYER_PTA_WORKSPACE) &&
-        is_in_npu_pool(place))
+    static const char *const torch_npu[] = {"libtorch_npu", NULL};
+    bool may_be_pool = layer == LAYER_PTA || layer == LAYER_PTA_WORKSPACE ||
+                       (layer == LAYER_HAL && is_in_library(place, torch_npu));
+
+    if (!place->frame->python && may_be_pool && is_in_npu_pool(place))
         return true;
     return !place->frame->python && (is_in_library(place, allocator_libraries) ||
                                      has_prefix(place->symbol->function, mindspore_memory) ||

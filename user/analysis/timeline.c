@@ -8,6 +8,7 @@
 #define STARTUP_SHARE 5
 #define MIN_STARTUP_STEPS 2
 #define MAX_STARTUP_STEPS 10
+#define MAX_LOADING_NS (300 * NS_PER_SECOND)
 #define WARM_SHARE 20 /* a job is still starting until it has made a twentieth of its frees */
 
 int activities_push(activity_list *activities, const struct record *record)
@@ -158,8 +159,9 @@ void timeline_finish(struct timeline *timeline, const struct process *process)
 {
     const struct activity *activity = timeline->activity;
 
-    timeline->may_be_loading =
-        !process->attached_late && process->steps.plan->source <= STEPS_INFERRED;
+    timeline->may_be_loading = !process->attached_late &&
+                               process->steps.plan->source <= STEPS_INFERRED &&
+                               activity->end - activity->first_allocation <= MAX_LOADING_NS;
     if (timeline->by_time) {
         timeline->samples = timeline_sample_at(timeline, timeline->end_ns) + 1;
         return;
@@ -168,8 +170,9 @@ void timeline_finish(struct timeline *timeline, const struct process *process)
     if (timeline->samples > 2)
         timeline->tick_ns =
             (timeline->previous_end_ns - timeline->start_ns) / (timeline->samples - 2);
-    timeline->brief_loop =
-        timeline->may_be_loading && timeline->has_times && timeline_span(timeline) < MIN_JUDGED_NS;
+    timeline->brief_loop = !process->attached_late &&
+                           process->steps.plan->source == STEPS_INFERRED && timeline->has_times &&
+                           timeline_span(timeline) < MIN_JUDGED_NS;
     timeline->too_short =
         timeline->samples < MIN_JUDGED_STEPS || (timeline->brief_loop && has_only_heap(process));
     timeline->saw_start &= timeline->first_step <= 1;

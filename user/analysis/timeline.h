@@ -27,9 +27,9 @@ struct timeline {
     bool saw_start; /* of the process */
     /* The job went quiet for long after the last sample, or within the last ones. */
     bool quiet_after_loop;
-    /* Seen from its start, with no steps but guessed ones: it may never have got to its work. */
+    /* A short run, seen from its start, with no steps but guessed ones: it may all be loading. */
     bool may_be_loading;
-    bool brief_loop; /* and its inferred steps were over in an instant */
+    bool brief_loop; /* it was seen from its start, and its inferred steps took an instant */
     uint64_t idle_from;
     uint64_t startup_samples;
     uint64_t closing_from; /* a fall from this sample on is the teardown */

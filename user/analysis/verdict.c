@@ -6,9 +6,10 @@
 #include "base/error.h"
 #include "capture/facts.h"
 
+#include <math.h>
+
 #define NS_PER_HOUR (3600.0 * NS_PER_SECOND)
 #define SUSPICIOUS_RISES 3 /* one short of a leak */
-#define MAX_LOADING_NS (300 * NS_PER_SECOND)
 
 /* The events that one process may have lost. */
 struct missing {
@@ -109,6 +110,26 @@ static bool grew_until_idle(const struct site_trace *trace, const struct timelin
            growth_of(&trace->history, timeline, timeline->idle_from).trend == TREND_GROWING;
 }
 
+/* A job that survives its failures stops growing only because the device is full. */
+static bool stopped_by_oom(const struct site *site, const struct judgement *judgement)
+{
+    const struct timeline *timeline = judgement->timeline;
+    const struct growth *growth = &judgement->growth;
+    double pause = 2 * growth->samples_per_rise;
+
+    if (growth->trend != TREND_LEVEL || !growth->rises || judgement->trace->old_frees)
+        return false;
+    array_for_each (oom, &site->book->process->ooms) {
+        double sample = timeline->by_time ? (double)timeline_sample_at(timeline, oom->time)
+                                          : (double)oom->step - timeline->first_step;
+
+        if (oom->site->book->device == site->book->device &&
+            fabs(sample - (double)growth->to) <= pause)
+            return true;
+    }
+    return false;
+}
+
 /* The first rule that fits decides. */
 static struct ruling rule_on(const struct site *site, const struct judgement *judgement,
                              struct missing missing)
@@ -156,7 +177,7 @@ static struct ruling rule_on(const struct site *site, const struct judgement *ju
 static struct ruling excuse_loading(const struct summary *summary, const struct site *site,
                                     const struct timeline *timeline, struct ruling ruling)
 {
-    if (!timeline->may_be_loading || timeline_span(timeline) > MAX_LOADING_NS ||
+    if (!timeline->may_be_loading ||
         (ruling.verdict != VERDICT_LEAK && ruling.verdict != VERDICT_UNKNOWN) || !site->allocations)
         return ruling;
     if (site->book->layer == LAYER_HEAP && stack_loads_code(&summary->dictionary, site->stack))
@@ -195,6 +216,14 @@ static int judge(struct summary *summary, struct listed_site *listed, struct mis
         .timeline = timeline,
         .trace = trace,
     };
+    if (stopped_by_oom(listed->site, judgement)) {
+        struct growth before = growth_of(&trace->history, timeline, judgement->growth.to + 1);
+
+        if (before.trend == TREND_GROWING) {
+            judgement->growth = before;
+            judgement->filled_device = true;
+        }
+    }
     struct ruling ruling =
         excuse_loading(summary, listed->site, timeline, rule_on(listed->site, judgement, missing));
     judgement->verdict = ruling.verdict;

@@ -105,9 +105,11 @@ static int on_event(void *context, const struct event *event)
 {
     struct reading *reading = context;
     const struct record *record = event->record;
-    struct process_state *state = &reading->processes[event->process ? event->process->id : 0];
     bool is_operator = record->kind == RECORD_OPERATOR_START || record->kind == RECORD_OPERATOR_END;
 
+    if (!event->process)
+        return 0;
+    struct process_state *state = &reading->processes[event->process->id];
     if (record->kind == RECORD_ALLOC || record->kind == RECORD_FREE)
         count_block(reading, state, event);
     if (record->kind == RECORD_LAUNCH && reading->options->levels & LEVEL_KERNEL) {

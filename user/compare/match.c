@@ -168,11 +168,12 @@ int comparison_match(struct comparison *comparison)
                     : n == new->books.count
                         ? -1
                         : compare_keys(&base->books.items[b], &new->books.items[n]);
+        struct run_book next = order < 0 ? base->books.items[b] : new->books.items[n];
         struct book_pair pair = {order <= 0 ? &base->books.items[b++] : NULL,
                                  order >= 0 ? &new->books.items[n++] : NULL};
 
         paired = order ? paired : pair.new;
-        pair.is_extra = order && paired && !compare_keys(paired, pair.new ?: pair.base);
+        pair.is_extra = order && paired && !compare_keys(paired, &next);
         if (array_push(&comparison->books, pair) || match_sites(comparison, &pair))
             return -1;
     }

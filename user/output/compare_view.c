@@ -58,7 +58,7 @@ static void write_sites(struct sheet *sheet, const struct comparison *runs)
         {"base_bytes_at_peak", NULL, COLUMN_BYTES},
         {"new_bytes_at_peak", NULL, COLUMN_BYTES},
         {"peak_change", "AT PEAK", COLUMN_BYTE_CHANGE},
-        {"match", "SITE"},
+        {"match", "MATCH"},
         {"line", "LINE"},
     };
 
@@ -102,7 +102,8 @@ static void write_launches(struct sheet *sheet, const struct compared *compared)
         const struct anchor *base = pair->base, *new = pair->new, *either = new ?: base;
 
         row++;
-        if (sheet->request->notation == AS_TEXT && base && new && base->bytes == new->bytes)
+        bool is_same = base && new && base->bytes == new->bytes;
+        if (!either || (is_same && sheet->request->notation == AS_TEXT))
             continue;
         sheet_row(sheet,
                   (struct cell[]){CELL(row), CELL_SIGNED(either->device),

@@ -73,6 +73,9 @@ int site_groups_of(struct site_groups *groups, const struct summary *summary)
     *groups = (struct site_groups){0};
     for (size_t i = 0; i < summary->sites.count && !result; i++) {
         const struct site *site = summary->sites.items[i].site;
+        /* The pool's own sites hold the same memory, and say more. */
+        if (summary->sites.items[i].judgement.verdict == VERDICT_CACHE && site->pool->visible)
+            continue;
         size_t *number = map_ensure(&numbers, group_key(&summary->dictionary, site));
 
         result = number ? add_site(groups, summary, number, i) : -1;

@@ -113,7 +113,8 @@ static bool needs_table(const struct summary *summary, const struct book *book)
         return false;
     array_for_each (site, &book->sites) {
         const struct listed_site *listed = summary_listed(summary, *site);
-        enum verdict verdict = listed ? listed->judgement.verdict : VERDICT_TRANSIENT;
+        enum verdict verdict =
+            listed && (*site)->allocations ? listed->judgement.verdict : VERDICT_TRANSIENT;
 
         if (verdict == VERDICT_LEAK || verdict == VERDICT_LATE_RELEASE ||
             verdict == VERDICT_UNKNOWN)
