@@ -59,6 +59,7 @@ struct hotspots {
     enum layer layer;       /* of the allocations */
     unsigned other_layers;  /* 1 << layer for each with allocations that are left out */
     uint64_t untimed_calls; /* outermost ones whose end was not seen, which bring no time */
+    uint64_t shallow_calls; /* with only their caller for a stack */
     bool has_calls;         /* it was recorded with --api */
     bool has_sources;       /* it was recorded with --source */
     struct hot_figures total;

@@ -29,7 +29,7 @@ bool listing_show(struct listing *listing, uint64_t number, struct shown_line *s
     for (; taken < length && (used < room || (used < room + 3 && (line[taken] & 0xc0) == 0x80));
          taken++) {
         do
-            shown->text[used++] = line[taken] == '\t' ? (char)' ' : line[taken];
+            shown->text[used++] = (char)(line[taken] == '\t' ? ' ' : line[taken]);
         while (line[taken] == '\t' && used % TAB_WIDTH);
     }
     stpcpy(shown->text + used, taken < length ? CUT_MARK : "");

@@ -151,6 +151,10 @@ static void note_scope(struct sheet *sheet, const struct hotspots *map)
                        layer_name(layer));
     if (!map->has_calls)
         sheet_note(sheet, "Launches, bytes copied and API time are unknown: record with --api.");
+    if (map->shallow_calls)
+        sheet_note(sheet, "%s API call%s had only a caller for a stack: lines further out miss %s.",
+                   label_count(map->shallow_calls).text, plural(map->shallow_calls),
+                   map->shallow_calls == 1 ? "it" : "them");
     if (map->untimed_calls)
         sheet_note(sheet, "API time leaves out %s call%s whose end was not seen.",
                    label_count(map->untimed_calls).text, plural(map->untimed_calls));

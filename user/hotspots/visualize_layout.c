@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "hotspots/listing.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <xxhash.h>
 
@@ -38,8 +39,7 @@ static int name_leaf(struct leaf *leaf, struct map *taken)
     while ((*tail & 0xc0) == 0x80)
         tail++;
     for (; *tail; tail++)
-        *end++ =
-            strchr(FORBIDDEN, *tail) || (uint8_t)*tail < ' ' || *tail == 0x7f ? (char)'_' : *tail;
+        *end++ = (char)(strchr(FORBIDDEN, *tail) || iscntrl((unsigned char)*tail) ? '_' : *tail);
     free(valid);
     end = stpcpy(end, leaf->file->kind == HOT_BINARY ? ".functions" : length ? "" : "_");
     if (leaf->skipped)

@@ -1,11 +1,13 @@
 #include "hotspots/weights.h"
 
+#include "analysis/api_stats.h"
 #include "analysis/main_layer.h"
 #include "capture/facts.h"
 
 struct scales {
     struct map *weights;
     struct hotspots *map;
+    const struct dictionary *dictionary;
 };
 
 static int add(const struct scales *scales, uint32_t stack, enum layer layer,
@@ -37,19 +39,20 @@ static int on_event(void *context, const struct event *event)
     scales->map->untimed_calls += !returned && !call->parent;
     if (!figures.of[HOT_LAUNCHES] && !figures.of[HOT_COPIED_BYTES] && !figures.of[HOT_API_NS])
         return 0;
+    scales->map->shallow_calls += dictionary_stack(scales->dictionary, call->stack)->depth == 1;
     return add(scales, call->stack, LAYER_HAL, figures);
 }
 
 int weigh_stacks(struct map *weights, struct hotspots *map, const struct summary *summary,
                  struct progress *progress)
 {
-    struct scales scales = {weights, map};
+    struct scales scales = {weights, map, &summary->dictionary};
     uint32_t chosen = summary->options.filter.layers;
 
     map->layer = main_layer(summary, NULL);
     if (!filter_has_layer(&summary->options.filter, map->layer))
         map->layer = (enum layer)__builtin_ctz(chosen);
-    map->has_calls = dictionary_fact(&summary->dictionary, 0, FACT_API);
+    map->has_calls = api_was_recorded(summary);
     map->has_sources = dictionary_fact(&summary->dictionary, 0, FACT_SOURCES);
     array_for_each (listed, &summary->sites) {
         const struct site *site = listed->site;

@@ -199,11 +199,12 @@ static void sweep(struct call_sites *sites, uint64_t start, uint64_t end)
 static const char *callee_on_x86_64(const struct call_sites *sites, const uint8_t *code,
                                     size_t size, uint64_t end)
 {
+    /* Padding that linkers and thread-local accesses add, and the prefix of MPX. */
+    static const uint8_t prefixes[] = {0x66, 0x67, 0x48, 0xf2};
     int32_t distance;
     size_t at = 0;
 
-    /* Padding that linkers and thread-local accesses add, and the prefix of MPX. */
-    while (at < size && memchr("\x66\x67\x48\xf2", code[at], 4))
+    while (at < size && memchr(prefixes, code[at], sizeof(prefixes)))
         at++;
     if (size - at <= sizeof(distance))
         return NULL;
