@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import Counter
 from contextlib import closing
 from pathlib import Path
 
@@ -12,6 +13,26 @@ pytest.register_assert_rewrite("harness")
 from harness.lab import Lab  # noqa: E402
 
 CAP_SYS_ADMIN = 21
+
+
+def pytest_addoption(parser):
+    parser.addoption("--per-file", type=int, help="run only the first few tests of each file")
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(config, items):
+    """The cases of one function count as one test, and only the first of them runs."""
+    most, taken, functions = config.getoption("per_file"), Counter(), set()
+
+    def is_wanted(item):
+        if (item.path, item.originalname) in functions or taken[item.path] == most:
+            return False
+        functions.add((item.path, item.originalname))
+        taken[item.path] += 1
+        return True
+
+    if most:
+        items[:] = filter(is_wanted, items)
 
 
 def is_privileged():
