@@ -1,5 +1,6 @@
 #include "analysis/diagnosis.h"
 
+#include "analysis/dropped.h"
 #include "analysis/fragmentation.h"
 #include "analysis/handles.h"
 #include "analysis/host_findings.h"
@@ -15,8 +16,8 @@ const struct watcher *const watchers[] = {
 
 /* Each runs once every site has its verdict. */
 static int (*const finders[])(struct summary *summary, finding_list *findings) = {
-    handle_findings, leak_findings, unreachable_findings, rank_findings, late_release_findings,
-    host_findings,   find_ooms,     find_fragmentation,   NULL,
+    handle_findings, leak_findings, unreachable_findings, rank_findings,    late_release_findings,
+    host_findings,   find_ooms,     find_fragmentation,   dropped_findings, NULL,
 };
 
 static int compare_findings(const void *left, const void *right)

@@ -1,5 +1,6 @@
 #include "analysis/gates.h"
 
+#include "analysis/dropped.h"
 #include "analysis/scope.h"
 #include "analysis/site_line.h"
 #include "base/units.h"
@@ -86,6 +87,8 @@ static struct gate judge_oom(const struct summary *summary)
         if ((*process)->oom_count || (*process)->oom_killed)
             return decide(GATE_TRIPPED, "pid %u ran out of %smemory", (*process)->pid,
                           (*process)->oom_count ? "" : "host ");
+    if (dropped_ooms(summary))
+        return decide(GATE_TRIPPED, "a process that has ended ran out of memory");
     if (coverage.result)
         return coverage;
     if (dictionary_fact(&summary->dictionary, 0, FACT_ORIGIN))

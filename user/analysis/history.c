@@ -56,6 +56,15 @@ int history_extend(struct history *history, uint64_t samples, uint64_t bytes, ui
     return history_length(history) > length ? set_last(history, length, level) : 0;
 }
 
+void history_coarsen(struct history *history, unsigned halvings, uint64_t limit)
+{
+    while (history->thinnings < halvings)
+        thin(history);
+    history->thinnings -= halvings;
+    history->samples = MIN(history->samples >> halvings, limit);
+    history->stored.count = MIN(history->stored.count, history_length(history));
+}
+
 void history_free(struct history *history)
 {
     array_free(&history->stored);

@@ -22,6 +22,9 @@ struct history {
 /* Adds samples of one level until there are `samples` in all. */
 int history_extend(struct history *history, uint64_t samples, uint64_t bytes, uint64_t blocks);
 
+/* Joins every 2^halvings samples into one, and keeps at most `limit` of those. */
+void history_coarsen(struct history *history, unsigned halvings, uint64_t limit);
+
 /* Samples to a point. The last point can have fewer. */
 static inline uint64_t history_stride(const struct history *history)
 {

@@ -194,6 +194,20 @@ static void plan_by_level(const struct loop_evidence *evidence, const struct lev
     };
 }
 
+void loop_plan_by_anchor(const struct loop_evidence *evidence, struct step_plan *plan)
+{
+    struct loop_anchor *anchor = &plan->anchor;
+
+    anchor->last_position = UINT64_MAX;
+    array_for_each (site, &evidence->sites) {
+        if (site->tid != anchor->tid || site->stack != anchor->stack)
+            continue;
+        plan->count = anchor->each_allocation ? site->allocations : site->runs;
+        anchor->trailing_frees = site->frees_before_run;
+        anchor->last_position = last_position_of_loop(evidence, site);
+    }
+}
+
 int loop_plan(const struct loop_evidence *evidence, uint32_t main_tid, struct step_plan *plan)
 {
     struct beats beats = {0};

@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/units.h"
 #include "capture/facts.h"
+#include "ledger/carry.h"
 
 struct visiting {
     const struct summary *summary;
@@ -37,6 +38,10 @@ bool summary_has_times(const struct summary *summary)
 struct moment moment_for(const struct summary *summary, struct moment moment,
                          const struct book *book)
 {
+    bool is_idle = book->allocations && book->allocations == book->dropped_allocations;
+
+    if (is_idle && (moment.kind == MOMENT_PEAK || moment.kind == MOMENT_BEFORE_TEARDOWN))
+        return (struct moment){MOMENT_END};
     if (moment.kind != MOMENT_BEFORE_TEARDOWN)
         return moment;
     bool exited = book->process->ended && !dictionary_fact(&summary->dictionary, 0, FACT_ORIGIN) &&
@@ -108,7 +113,7 @@ static int on_allocation(struct visiting *visiting, const struct block *block)
 
         if (!count)
             return -1;
-        is_now = ++*count == original->allocations;
+        is_now = ++*count == original->allocations - original->dropped_allocations;
     }
     return is_now ? visiting->visitor->visit(visiting->visitor->observer.context, book, block->time)
                   : 0;
@@ -140,6 +145,10 @@ static int check_time(const struct summary *summary, uint64_t time)
     if (time > summary->duration_ns)
         return fail("--at %s is after the capture's end, at %s; times count from its start",
                     label_duration(time).text, label_duration(summary->duration_ns).text);
+    if (time < ledger_dropped(summary->ledger)->until)
+        return fail("--at %s is among the events that were dropped; those from %s on are kept",
+                    label_duration(time).text,
+                    label_duration(ledger_dropped(summary->ledger)->until).text);
     return time > replay_end_time(summary) ? fail("--at is later than --to; leave one out") : 0;
 }
 

@@ -1,5 +1,6 @@
 #include "analysis/oom.h"
 
+#include "analysis/dropped.h"
 #include "analysis/oom_causes.h"
 #include "base/error.h"
 #include "base/units.h"
@@ -70,7 +71,10 @@ const struct post_mortem *oom_numbered(const struct summary *summary, uint64_t n
 {
     const struct post_mortems *ooms = summary_ooms(summary);
 
-    if (!ooms->count)
+    if (!ooms->count && dropped_ooms(summary))
+        fail(
+            "memory ran out only in events that were dropped; give the run's *_oom*.mslk snapshot");
+    else if (!ooms->count)
         fail("the capture has no out-of-memory failure, or the filters hide it; try --at peak");
     else if (!number || number == ooms->count)
         return array_last(&ooms->kept);

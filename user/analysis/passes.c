@@ -15,6 +15,7 @@ struct first_pass {
     struct summary *summary;
     struct step_survey *survey;
     struct mark_search *marks;
+    const struct sink *onlooker; /* can be NULL */
 };
 
 struct booking {
@@ -107,9 +108,14 @@ static int keep_record(struct summary *summary, const struct record *record)
 static int on_first_pass(void *context, const struct record *record)
 {
     const struct first_pass *pass = context;
+    const char *wanted = pass->summary->options.step_on;
 
-    if (mark_search_push(pass->marks, record))
+    if (mark_search_push(pass->marks, record) ||
+        (pass->onlooker && pass->onlooker->push(pass->onlooker->context, record)))
         return -1;
+    if (record->kind == RECORD_START &&
+        (!wanted || !strcmp(wanted, record->start->step_on ?: "auto")))
+        step_survey_use_carried(pass->survey);
     pass->summary->duration_ns = record->time;
     return keep_record(pass->summary, record) ?: activities_push(&pass->summary->activities, record) ?: step_survey_push(pass->survey, record);
 }
@@ -131,12 +137,13 @@ static int push_to_survey(void *survey, const struct record *record)
 }
 
 /* It keeps no books, because where the steps lie is known only at the end. */
-static int survey_steps(struct summary *summary, struct progress *progress)
+static int survey_steps(struct summary *summary, const struct sink *onlooker,
+                        struct progress *progress)
 {
     struct step_survey *survey =
         step_survey_new(&summary->step_rule, &summary->dictionary, &summary->plans);
     struct mark_search marks = {&summary->options.filter};
-    struct sink sink = {on_first_pass, &(struct first_pass){summary, survey, &marks}};
+    struct sink sink = {on_first_pass, &(struct first_pass){summary, survey, &marks, onlooker}};
     bool again = false;
 
     if (!survey)
@@ -148,7 +155,13 @@ static int survey_steps(struct summary *summary, struct progress *progress)
         result = read_again(summary, (struct sink){push_to_survey, survey}, NULL)
                      ?: step_survey_end_pass(survey, &again);
     step_survey_free(survey);
+    activities_finish(&summary->activities, summary->duration_ns);
     return result;
+}
+
+int passes_survey(struct summary *summary, const struct sink *onlooker)
+{
+    return survey_steps(summary, onlooker, NULL);
 }
 
 static int push_to_ledger(void *context, const struct record *record)
@@ -210,9 +223,8 @@ int passes_read(struct summary *summary, struct progress *progress)
     struct half_bar half = {progress};
     struct progress half_progress = {update_half, &half};
 
-    if (survey_steps(summary, &half_progress))
+    if (survey_steps(summary, NULL, &half_progress))
         return -1;
-    activities_finish(&summary->activities, summary->duration_ns);
     half.is_second = true;
     return book_and_watch(summary, &half_progress) ?: correct_for_failed_frees(summary, progress);
 }

@@ -1,17 +1,9 @@
-#include "analysis/site_trace.h"
-
+#include "analysis/site_trace_state.h"
 #include "analysis/summary.h"
 #include "base/error.h"
 #include "capture/facts.h"
 
 #define BUILD_UP_RISES 2
-
-struct tracer {
-    const struct summary *summary;
-    bool has_times, traces_books;
-    struct timeline *timelines; /* by process */
-    struct map traces;          /* pointers, by the address of a site or book */
-};
 
 static void *start(const struct summary *summary)
 {
@@ -50,14 +42,17 @@ static void release(void *state)
     free(tracer);
 }
 
-static struct timeline *timeline_for(struct tracer *tracer, const struct process *process)
+struct timeline *tracer_timeline(struct tracer *tracer, const struct process *process)
 {
     struct timeline *timeline = &tracer->timelines[process->id - 1];
     const struct summary *summary = tracer->summary;
 
-    if (!timeline->started)
-        timeline_start(timeline, process, &summary->activities.items[process->id - 1],
-                       &summary->options.filter, tracer->has_times);
+    if (timeline->started)
+        return timeline;
+    timeline_start(timeline, process, &summary->activities.items[process->id - 1],
+                   &summary->options.filter, tracer->has_times);
+    if (tracer->clock != CLOCK_OF_PROCESS)
+        timeline_leave_open(timeline, tracer->clock == CLOCK_OPEN_TIME);
     return timeline;
 }
 
@@ -87,8 +82,8 @@ static int catch_up(struct site_trace *trace, const struct timeline *timeline)
     return history_extend(&trace->history, timeline->samples, trace->bytes, trace->blocks);
 }
 
-static struct site_trace *trace_for(struct tracer *tracer, const void *subject,
-                                    const struct timeline *timeline)
+struct site_trace *tracer_trace(struct tracer *tracer, const void *subject,
+                                const struct timeline *timeline)
 {
     struct site_trace **trace = map_ensure(&tracer->traces, (uintptr_t)subject);
 
@@ -105,14 +100,14 @@ static struct site_trace *update(struct tracer *tracer, const struct site *site,
                                  const struct timeline *timeline)
 {
     if (tracer->traces_books) {
-        struct site_trace *whole = trace_for(tracer, site->book, timeline);
+        struct site_trace *whole = tracer_trace(tracer, site->book, timeline);
 
         if (!whole)
             return NULL;
         whole->bytes = site->book->live_bytes;
         whole->blocks = site->book->live_blocks;
     }
-    struct site_trace *trace = trace_for(tracer, site, timeline);
+    struct site_trace *trace = tracer_trace(tracer, site, timeline);
     if (trace) {
         trace->bytes = site->live_bytes;
         trace->blocks = site->live_blocks;
@@ -160,9 +155,10 @@ static int on_event(void *state, const struct event *event)
 {
     const struct record *record = event->record;
 
-    if (!event->block || (record->kind != RECORD_ALLOC && record->kind != RECORD_FREE))
+    if (!event->block || (record->kind != RECORD_ALLOC && record->kind != RECORD_FREE) ||
+        !tracer_follows(state, event->process))
         return 0;
-    struct timeline *timeline = timeline_for(state, event->process);
+    struct timeline *timeline = tracer_timeline(state, event->process);
     timeline_advance(timeline, event->process, record);
     if (event->replaced && !update(state, event->replaced->site, timeline))
         return -1;
@@ -176,7 +172,7 @@ static int on_event(void *state, const struct event *event)
 static int on_step_ended(void *state, const struct process *process, const struct step *step,
                          uint64_t time)
 {
-    timeline_end_step(timeline_for(state, process), step, time);
+    timeline_end_step(tracer_timeline(state, process), step, time);
     return 0;
 }
 
@@ -184,8 +180,8 @@ static int count_if_old(void *state, const struct block *block)
 {
     if (!block->site->book->visible || !block_is_chosen(block))
         return 0;
-    const struct timeline *timeline = timeline_for(state, block->site->book->process);
-    struct site_trace *trace = trace_for(state, block->site, timeline);
+    const struct timeline *timeline = tracer_timeline(state, block->site->book->process);
+    struct site_trace *trace = tracer_trace(state, block->site, timeline);
 
     if (!trace)
         return -1;
@@ -196,28 +192,29 @@ static int count_if_old(void *state, const struct block *block)
 static int on_process_ending(void *state, const struct process *process, uint64_t time)
 {
     (void)time;
-    timeline_finish(timeline_for(state, process), process);
+    timeline_finish(tracer_timeline(state, process), process);
     return process_walk_blocks(process, count_if_old, state);
 }
 
 const struct watcher site_tracer = {
     start,
     release,
-    {.event = on_event, .step_ended = on_step_ended, .process_ending = on_process_ending}};
+    {.event = on_event, .step_ended = on_step_ended, .process_ending = on_process_ending},
+    tracer_take_carried};
 
 const struct timeline *timeline_of(struct summary *summary, const struct process *process)
 {
-    return timeline_for(watch_state(&summary->watch, &site_tracer), process);
+    return tracer_timeline(watch_state(&summary->watch, &site_tracer), process);
 }
 
 const struct site_trace *site_trace_of(struct summary *summary, const struct site *site)
 {
-    return trace_for(watch_state(&summary->watch, &site_tracer), site,
-                     timeline_of(summary, site->book->process));
+    return tracer_trace(watch_state(&summary->watch, &site_tracer), site,
+                        timeline_of(summary, site->book->process));
 }
 
 const struct site_trace *book_trace_of(struct summary *summary, const struct book *book)
 {
-    return trace_for(watch_state(&summary->watch, &site_tracer), book,
-                     timeline_of(summary, book->process));
+    return tracer_trace(watch_state(&summary->watch, &site_tracer), book,
+                        timeline_of(summary, book->process));
 }

@@ -1,5 +1,6 @@
 #include "analysis/step_survey.h"
 
+#include "analysis/carried_plan.h"
 #include "analysis/loop_plan.h"
 #include "analysis/optimizer_steps.h"
 #include "analysis/python_calls.h"
@@ -16,6 +17,9 @@ struct evidence {
     struct optimizer_evidence optimizer;
     struct loop_evidence loop;
     struct python_calls python;
+    bool is_carried;
+    struct earlier_steps earlier;
+    uint64_t allocations;
 };
 
 struct step_survey {
@@ -25,6 +29,7 @@ struct step_survey {
     struct python_watch watch;
     uint64_t position, time;
     bool second_pass;
+    bool rule_is_recorded; /* otherwise the steps of earlier segments were others */
 };
 
 struct step_survey *step_survey_new(const struct step_rule *rule,
@@ -137,7 +142,11 @@ static int make_plan(struct step_survey *survey, size_t index)
         plan_by_rule(plan, evidence, survey->rule);
     else if (plan_automatically(plan, evidence))
         return -1;
+    if (evidence->is_carried && survey->rule_is_recorded)
+        plan_resume(plan, &evidence->earlier, &evidence->loop, evidence->allocations,
+                    evidence->start, evidence->end);
     if (!plan->count) {
+        plan->resumes = false;
         plan->source = STEPS_NONE;
         plan_by_time(plan, evidence, window_length(evidence->end - evidence->start));
     }
@@ -177,6 +186,23 @@ static int gather_python_calls(struct step_survey *survey, struct evidence *evid
     return python_calls_learn(&evidence->python, record, &sighting);
 }
 
+/* The step that is under way at a cut begins there, for want of its earlier events. */
+static void gather_carried(const struct step_survey *survey, struct evidence *evidence,
+                           const struct record *record, struct step_plan *plan)
+{
+    struct carrier carrier;
+
+    if (record->carried.part == CARRIED_ACTIVITY)
+        evidence->earlier.allocations = carry_number(carrier_to_read(&carrier, record), 0);
+    if (record->carried.part == CARRIED_STEPS) {
+        evidence->is_carried = true;
+        evidence->earlier.steps = carried_steps_of(record);
+        plan->has_torch_ends |= evidence->earlier.steps.has_torch_ends;
+    }
+    evidence->optimizer.process_start = (struct moment){survey->position + 1, record->time};
+    evidence->optimizer.came_round = evidence->earlier.steps.source == STEPS_OPTIMIZER;
+}
+
 static int gather(struct step_survey *survey, size_t index, const struct record *record)
 {
     struct evidence *evidence = survey->processes.items[index];
@@ -184,6 +210,9 @@ static int gather(struct step_survey *survey, size_t index, const struct record 
 
     if (record->kind == RECORD_RANGE_END && record->mark.source == MARK_RECORD_FUNCTION)
         plan->has_torch_ends = true;
+    if (record->kind == RECORD_CARRIED)
+        gather_carried(survey, evidence, record, plan);
+    evidence->allocations += record->kind == RECORD_ALLOC;
     switch (survey->rule->kind) {
     case STEP_RULE_AUTOMATIC:
         return gather_for_any_source(evidence, record, survey->position);
@@ -225,6 +254,11 @@ int step_survey_push(struct step_survey *survey, const struct record *record)
         return 0;
     return record->kind == RECORD_PROCESS_END ? end_process(survey, index)
                                               : gather(survey, index, record);
+}
+
+void step_survey_use_carried(struct step_survey *survey)
+{
+    survey->rule_is_recorded = true;
 }
 
 int step_survey_end_pass(struct step_survey *survey, bool *again)

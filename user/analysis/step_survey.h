@@ -13,6 +13,8 @@ struct step_survey *step_survey_new(const struct step_rule *rule,
 void step_survey_free(struct step_survey *survey);
 
 /* Takes every record of the capture, after the dictionary has. */
+/* Says that the rule is the recording's own, by which earlier segments counted their steps. */
+void step_survey_use_carried(struct step_survey *survey);
 int step_survey_push(struct step_survey *survey, const struct record *record);
 /* Completes the plans, unless it sets *again: then push the same records once more first. */
 int step_survey_end_pass(struct step_survey *survey, bool *again);

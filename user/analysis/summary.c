@@ -170,8 +170,7 @@ static void check_step_options(struct summary *summary)
                  summary->step_count, plural(summary->step_count));
 }
 
-struct summary *summary_build(const char *capture_path, int fd,
-                              const struct summary_options *options, struct progress *progress)
+struct summary *summary_new(const char *capture_path, int fd, const struct summary_options *options)
 {
     struct summary *summary = calloc(1, sizeof(*summary));
 
@@ -185,8 +184,18 @@ struct summary *summary_build(const char *capture_path, int fd,
     summary->length = CAPTURE_WHOLE_FILE;
     if (options)
         summary->options = *options;
-    if (keep_text(&summary->path, capture_path) || passes_read(summary, progress) ||
-        list_results(summary) || diagnose(summary)) {
+    if (!keep_text(&summary->path, capture_path))
+        return summary;
+    summary_free(summary);
+    return NULL;
+}
+
+struct summary *summary_build(const char *capture_path, int fd,
+                              const struct summary_options *options, struct progress *progress)
+{
+    struct summary *summary = summary_new(capture_path, fd, options);
+
+    if (!summary || passes_read(summary, progress) || list_results(summary) || diagnose(summary)) {
         summary_free(summary);
         return NULL;
     }

@@ -84,6 +84,9 @@ struct summary {
  */
 struct summary *summary_build(const char *capture_path, int fd,
                               const struct summary_options *options, struct progress *progress);
+/* One that nothing has been read into. */
+struct summary *summary_new(const char *capture_path, int fd,
+                            const struct summary_options *options);
 void summary_free(struct summary *summary);
 
 uint64_t summary_site_id(const struct summary *summary, const struct site *site);

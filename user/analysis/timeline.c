@@ -1,6 +1,7 @@
 #include "analysis/timeline.h"
 
 #include "analysis/verdict.h"
+#include "ledger/carry.h"
 
 #define TIME_SAMPLES 4096
 #define BRIEF_SHARE 8   /* without steps, a brief life is an eighth of the run at most */
@@ -10,6 +11,15 @@
 #define MAX_STARTUP_STEPS 10
 #define MAX_LOADING_NS (300 * NS_PER_SECOND)
 #define WARM_SHARE 20 /* a job is still starting until it has made a twentieth of its frees */
+
+void carry_activity(struct carrier *carrier, struct activity *activity)
+{
+    CARRY(carrier, activity->allocations);
+    CARRY(carrier, activity->frees);
+    CARRY(carrier, activity->frees_at_work);
+    CARRY_TIME(carrier, activity->first_allocation);
+    CARRY_TIME(carrier, activity->last_work);
+}
 
 int activities_push(activity_list *activities, const struct record *record)
 {
@@ -21,6 +31,12 @@ int activities_push(activity_list *activities, const struct record *record)
     struct activity *activity = &activities->items[record->process - 1];
     if (activity->ended)
         return 0;
+    if (is_carried(record, CARRIED_ACTIVITY)) {
+        struct carrier carrier;
+
+        carry_activity(carrier_to_read(&carrier, record), activity);
+        activity->cut_at = record->time;
+    }
     if (record->kind == RECORD_ALLOC && !activity->allocations++)
         activity->first_allocation = record->time;
     if (record->kind == RECORD_ALLOC || record->kind == RECORD_LAUNCH) {
@@ -56,6 +72,21 @@ static struct step_span chosen_steps(const struct steps *steps)
     return all;
 }
 
+static void set_tick(struct timeline *timeline, uint64_t tick_ns)
+{
+    const struct activity *activity = timeline->activity;
+
+    timeline->tick_ns = tick_ns;
+    uint64_t samples = timeline_sample_at(timeline, timeline->end_ns) + 1;
+    uint64_t work_samples = timeline_sample_at(timeline, activity->last_work) + 1;
+    timeline->brief_age = samples / BRIEF_SHARE;
+    timeline->turn_age = samples / HISTORY_POINTS;
+    timeline->startup_samples = samples / STARTUP_SHARE;
+    timeline->closing_from =
+        timeline->goes_on ? UINT64_MAX : MIN(samples - samples / CLOSING_SHARE, work_samples);
+    timeline->idle_from = shows_its_work(activity) && work_samples < samples ? work_samples : 0;
+}
+
 static void start_by_time(struct timeline *timeline, const struct process *process,
                           const struct filter *filter)
 {
@@ -64,6 +95,8 @@ static void start_by_time(struct timeline *timeline, const struct process *proce
     struct step_span windows = chosen_steps(steps);
     uint64_t period = steps->plan->period_ns;
     uint64_t from = MAX(filter->from.time, steps->origin + (MAX(windows.first, 1) - 1) * period);
+    if (!filter_takes_carried(filter))
+        from = MAX(from, activity->cut_at);
     uint64_t start = MAX(activity->first_allocation, from), end = activity->end;
     uint64_t work_end = MAX(activity->last_work, start);
 
@@ -75,18 +108,9 @@ static void start_by_time(struct timeline *timeline, const struct process *proce
         end = work_end;
     timeline->start_ns = start;
     timeline->end_ns = end;
-    timeline->tick_ns = (end - start) / TIME_SAMPLES + 1;
     timeline->too_short =
         timeline->has_times ? end - start < MIN_JUDGED_NS : activity->allocations < HISTORY_POINTS;
-
-    uint64_t samples = timeline_sample_at(timeline, end) + 1;
-    uint64_t work_samples = timeline_sample_at(timeline, work_end) + 1;
-    timeline->brief_age = samples / BRIEF_SHARE;
-    timeline->turn_age = samples / HISTORY_POINTS;
-    timeline->startup_samples = samples / STARTUP_SHARE;
-    timeline->closing_from = MIN(samples - samples / CLOSING_SHARE, work_samples);
-    if (shows_its_work(activity) && work_samples < samples)
-        timeline->idle_from = work_samples;
+    set_tick(timeline, (end - start) / TIME_SAMPLES + 1);
 }
 
 void timeline_start(struct timeline *timeline, const struct process *process,
@@ -107,7 +131,29 @@ void timeline_start(struct timeline *timeline, const struct process *process,
         start_by_time(timeline, process, filter);
 }
 
-static void reach_step(struct timeline *timeline, uint32_t step)
+void timeline_resume_ticks(struct timeline *timeline, uint64_t earlier_tick_ns)
+{
+    uint64_t least = (timeline->end_ns - timeline->start_ns) / TIME_SAMPLES + 1;
+    uint64_t tick_ns = MAX(earlier_tick_ns, 1);
+
+    for (timeline->halvings = 0; tick_ns < least; timeline->halvings++)
+        tick_ns *= 2;
+    set_tick(timeline, tick_ns);
+}
+
+void timeline_leave_open(struct timeline *timeline, bool by_time)
+{
+    timeline->goes_on = true;
+    timeline->last_step = UINT32_MAX;
+    if (!by_time)
+        return;
+    timeline->by_time = true;
+    timeline->start_ns = timeline->activity->first_allocation;
+    timeline->end_ns = MAX(timeline->activity->end, timeline->start_ns);
+    timeline_resume_ticks(timeline, 1);
+}
+
+void timeline_reach_step(struct timeline *timeline, uint32_t step)
 {
     if (!timeline->first_step) {
         timeline->first_step = step;
@@ -123,7 +169,7 @@ void timeline_advance(struct timeline *timeline, const struct process *process,
 
     if (!timeline->by_time) {
         if (open->number && open->chosen)
-            reach_step(timeline, open->number);
+            timeline_reach_step(timeline, open->number);
         return;
     }
     timeline->samples = timeline_sample_at(timeline, call->time) + (call->time > timeline->end_ns);
@@ -133,7 +179,7 @@ void timeline_advance(struct timeline *timeline, const struct process *process,
 
 void timeline_end_step(struct timeline *timeline, const struct step *step, uint64_t time)
 {
-    reach_step(timeline, step->number);
+    timeline_reach_step(timeline, step->number);
     if (!timeline->samples)
         timeline->start_ns = time; /* the first step is often far slower than the rest */
     timeline->previous_end_ns = timeline->end_ns;

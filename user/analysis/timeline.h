@@ -1,6 +1,7 @@
 /* The clock by which one process's sites are sampled: its steps, or ticks of time. */
 #pragma once
 
+#include "capture/carried.h"
 #include "ledger/filter.h"
 #include "ledger/process.h"
 
@@ -9,6 +10,7 @@ struct activity {
     uint64_t first_allocation, last_work, end; /* work is an allocation or a kernel launch */
     uint64_t allocations, frees;
     uint64_t frees_at_work; /* before the last work */
+    uint64_t cut_at;        /* its events before this were dropped; or 0 */
     bool ended;
 };
 
@@ -39,14 +41,22 @@ struct timeline {
     const struct activity *activity;
     uint64_t end_ns, previous_end_ns, frees;
     uint32_t last_step;
+    bool goes_on;      /* in the next segment, so it has no teardown */
+    unsigned halvings; /* of the number of ticks, since the segment before */
 };
 
+void carry_activity(struct carrier *carrier, struct activity *activity);
 int activities_push(activity_list *activities, const struct record *record);
 /* `time` is that of the capture's last record. */
 void activities_finish(activity_list *activities, uint64_t time);
 
 void timeline_start(struct timeline *timeline, const struct process *process,
                     const struct activity *activity, const struct filter *filter, bool has_times);
+/* Just after its start, for a segment that is being cut. It can change the clock to time. */
+void timeline_leave_open(struct timeline *timeline, bool by_time);
+/* Makes the tick that of an earlier segment, doubled as often as the run's length needs. */
+void timeline_resume_ticks(struct timeline *timeline, uint64_t earlier_tick_ns);
+void timeline_reach_step(struct timeline *timeline, uint32_t step);
 /* Takes the samples that are due before a memory call. */
 void timeline_advance(struct timeline *timeline, const struct process *process,
                       const struct record *call);

@@ -2,7 +2,7 @@
 
 #include <xxhash.h>
 
-static uint64_t key_of(const char *path)
+uint64_t source_key(const char *path)
 {
     return XXH3_64bits(path, strlen(path));
 }
@@ -23,7 +23,7 @@ static int append(struct source_text *text, const struct source_record *piece)
 
 int source_texts_add(struct map *texts, const struct source_record *piece)
 {
-    struct source_text *text = map_ensure(texts, key_of(piece->path));
+    struct source_text *text = map_ensure(texts, source_key(piece->path));
 
     if (!text)
         return -1;
@@ -47,7 +47,7 @@ void source_texts_free(struct map *texts)
 
 const char *source_texts_find(const struct map *texts, const char *path, const char **refusal)
 {
-    const struct source_text *text = map_find(texts, key_of(path));
+    const struct source_text *text = map_find(texts, source_key(path));
 
     *refusal = text ? source_outcome_phrase(text->outcome) : NULL;
     if (text && !*refusal && text->bytes.count != text->size)

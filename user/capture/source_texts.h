@@ -16,7 +16,8 @@ struct source_text {
     ARRAY(char) bytes; /* with a NUL after them */
 };
 
-/* `texts` is a MAP_OF(struct source_text). */
+uint64_t source_key(const char *path);
+/* `texts` is a MAP_OF(struct source_text), by source_key(). */
 int source_texts_add(struct map *texts, const struct source_record *piece);
 void source_texts_free(struct map *texts);
 /* A whole text or NULL. `refusal` is then why it was left out, or NULL if nobody looked for it. */

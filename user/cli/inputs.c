@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "cli/console.h"
 #include "cli/run_captures.h"
-#include "import/sources.h"
+#include "cli/segment_inputs.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -41,7 +41,7 @@ static int add_run(struct sources *sources, const char *folder)
     int result = run_captures_list(folder, &captures);
 
     array_for_each (capture, &captures)
-        result = result ?: sources_add_file(sources, capture->path, folder);
+        result = result ?: add_segments_of(sources, capture->path, folder);
     result = result ?: captures.count > 0;
     array_free(&captures);
     return result;
@@ -55,13 +55,13 @@ static int add_input(struct sources *sources, const char *input)
     size_t found;
 
     if (stat(input, &status) || !S_ISDIR(status.st_mode))
-        return sources_add_file(sources, input, input);
+        return add_named_file(sources, input);
     int has_run = add_run(sources, input);
     if (has_run)
         return MIN(has_run, 0);
     if (newest_capture(input, &name)) {
         snprintf(path, sizeof(path), "%.*s/%s", PATH_MAX - 1, input, name.text);
-        return sources_add_file(sources, path, input);
+        return add_segments_of(sources, path, input);
     }
     if (sources_add_folder(sources, input, &found))
         return -1;
@@ -93,6 +93,8 @@ static int open_all(struct inputs *inputs, struct input *list, const char *const
         else
             result = add_input(&sources, list[i].path);
     }
+    if (!result && !sources.list.count)
+        result = fail("none of the inputs is left; give the folder");
     if (!result && !(list->step && choose_step(inputs, words[0], list->step)))
         inputs->capture.fd =
             sources_open(&sources, inputs->capture.path, sizeof(inputs->capture.path));

@@ -10,9 +10,9 @@ static const struct option_row general_options[] = {
 };
 
 static const struct option_row *const topics[] = {
-    record_options,   live_options,    filter_options,    output_options,
-    view_options,     holders_options, diagnosis_options, compare_options,
-    hotspots_options, vendor_options,  general_options,
+    record_options,  days_options,     live_options,    filter_options,
+    output_options,  view_options,     holders_options, diagnosis_options,
+    compare_options, hotspots_options, vendor_options,  general_options,
 };
 
 const struct option_row *option_row_at(size_t index)

@@ -20,7 +20,7 @@ struct option_row {
 /* Each ends with a row whose name is NULL. */
 extern const struct option_row record_options[], filter_options[], output_options[], view_options[],
     holders_options[], diagnosis_options[], compare_options[], hotspots_options[], vendor_options[],
-    live_options[];
+    days_options[], live_options[];
 
 /* Counts through every topic's rows, and gives NULL past the last. */
 const struct option_row *option_row_at(size_t index);

@@ -46,6 +46,7 @@ struct options {
 
     uint64_t duration_ns; /* 0 is no limit */
     uint64_t buffer_size;
+    uint64_t max_disk; /* 0 for the default */
     bool no_stacks, no_return_probes, full_command, python_trace;
     const char *step_on; /* a valid rule, or NULL */
     struct record_options record;

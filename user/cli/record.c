@@ -56,8 +56,8 @@ static bool owns_latest(const struct folder *folder, uint64_t stamp, const struc
            !strcmp(newest.text, capture_name(stamp).text);
 }
 
-static int write_files(const struct summary *summary, const struct folder *folder,
-                       const struct options *options)
+static int write_files(const struct summary *summary, const struct capture_file *capture,
+                       const struct folder *folder, const struct options *options)
 {
     struct export_request request = {summary,
                                      folder,
@@ -67,18 +67,19 @@ static int write_files(const struct summary *summary, const struct folder *folde
                                      .logs = options->logs,
                                      .rows_left_out = vendor_rows_left_out(&options->vendor)};
     struct export_written written = {0};
-    bool failed = array_push(&written.paths, capture_name(request.stamp)) ||
+    bool failed = array_push(&written.paths, capture->name) ||
                   write_summary(summary, folder, &written) ||
                   results_export(request, formats_to_write(summary, options), &written);
     bool links = !failed && owns_latest(folder, request.stamp, options);
 
     failed = failed || (links && link_latest(folder, &written));
     if (!failed && !links)
-        console_say("Wrote %s and %zu more file%s.", summary->path, written.paths.count - 1,
-                    plural(written.paths.count - 1));
+        console_say("Wrote %s/%s and %zu more file%s.", folder->path, capture->name.text,
+                    written.paths.count - 1, plural(written.paths.count - 1));
     else if (!failed)
-        console_say("Wrote %s and %zu more file%s; %s/latest/ links to them.", summary->path,
-                    written.paths.count - 1, plural(written.paths.count - 1), folder->path);
+        console_say("Wrote %s/%s and %zu more file%s; %s/latest/ links to them.", folder->path,
+                    capture->name.text, written.paths.count - 1, plural(written.paths.count - 1),
+                    folder->path);
     array_free(&written.paths);
     return failed ? -1 : 0;
 }
@@ -91,7 +92,7 @@ static int deliver(const struct capture_file *capture, const struct folder *fold
 
     if (!summary)
         return console_status(-1);
-    int files = console_status(write_files(summary, folder, options));
+    int files = console_status(write_files(summary, capture, folder, options));
     int report = console_status(results_print(options->launch ? stderr : stdout, summary, options));
     int gates = results_judge(summary);
     summary_free(summary);
@@ -110,7 +111,8 @@ static int record_into_folder(struct session *session, struct start_record *sett
         return console_status(-1);
     }
     settings->stamp = capture.stamp;
-    int status = console_status(record_until_stopped(session, &capture, options, launch, &began));
+    int status =
+        console_status(record_until_stopped(session, &capture, &folder, options, launch, &began));
     if (!began)
         unlinkat(folder.fd, capture_name(capture.stamp).text, 0);
     int delivery = began ? deliver(&capture, &folder, options) : EXIT_FINE;

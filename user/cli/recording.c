@@ -2,21 +2,21 @@
 
 #include "base/error.h"
 #include "base/units.h"
-#include "capture/writer.h"
 #include "cli/console.h"
 #include "cli/monitor.h"
 #include "cli/signals.h"
 #include "cli/stream.h"
-
-#include <fcntl.h>
+#include "rolling/roll.h"
 
 #define FLUSH_INTERVAL_NS (500 * NS_PER_MS)
+/* By then the events from before the signal have come through the ring. */
+#define SNAPSHOT_DELAY_NS (100 * NS_PER_MS)
 
 struct recording {
     struct session *session;
     const struct options *options;
     struct launch *launch;
-    struct capture_writer *writer;
+    struct roll *roll;
     struct ledger *ledger;   /* only for the status line */
     struct monitor *monitor; /* only for --metrics */
     bool said_command_ended;
@@ -36,7 +36,7 @@ static int push_record(void *context, const struct record *record)
         console_say("Paused a process for %s, to scan %s for pointers.",
                     label_duration(record->scan.pause_ns).text,
                     label_bytes(record->scan.bytes_read).text);
-    if (capture_writer_push(recording->writer, record))
+    if (roll_push(recording->roll, record))
         return -1;
     stream_push(record);
     if (recording->monitor && monitor_push(recording->monitor, record))
@@ -90,7 +90,7 @@ static void show_status(struct recording *recording, uint64_t elapsed)
                  label_count(totals.events).text, label_count(totals.lost_events).text,
                  label_bytes(totals.live_device_bytes).text,
                  label_bytes(totals.live_host_bytes).text,
-                 label_bytes(capture_writer_size(recording->writer)).text);
+                 label_bytes(roll_size(recording->roll)).text);
 }
 
 static int follow(struct recording *recording)
@@ -106,12 +106,16 @@ static int follow(struct recording *recording)
             break;
         if (elapsed - flushed >= FLUSH_INTERVAL_NS) {
             flushed = elapsed;
-            if (capture_writer_flush(recording->writer))
+            if (roll_flush(recording->roll))
                 return -1;
             show_status(recording, elapsed);
         }
         if (session_poll(recording->session) ||
             (recording->monitor && monitor_poll(recording->monitor) < 0))
+            return -1;
+        if (signals_take_snapshot(start + elapsed - SNAPSHOT_DELAY_NS))
+            roll_want_snapshot(recording->roll);
+        if (roll_tend(recording->roll, start + elapsed))
             return -1;
     }
     return 0;
@@ -129,26 +133,49 @@ static int run(struct recording *recording, bool *began)
         !(recording->monitor = monitor_open(recording->options, (struct sink){say_notice})))
         return -1;
     if (session_start(recording->session, (struct sink){push_record, recording}) ||
-        capture_writer_flush(recording->writer))
+        roll_flush(recording->roll))
         return -1;
     announce(recording);
     if (recording->launch && !signals_ask_to_stop() && launch_release(recording->launch))
         return -1;
     *began = true;
-    return follow(recording) || capture_writer_flush(recording->writer)
-               ? -1
-               : session_finish(recording->session);
+    return follow(recording) || roll_flush(recording->roll) ? -1
+                                                            : session_finish(recording->session);
 }
 
-int record_until_stopped(struct session *session, const struct capture_file *capture,
-                         const struct options *options, struct launch *launch, bool *began)
+static void say(const char *sentence)
+{
+    console_say("%s", sentence);
+}
+
+/* A rolled recording is read from its folder. */
+static int close_roll(struct roll *roll, struct capture_file *capture, const struct folder *folder)
+{
+    if (signals_take_snapshot(UINT64_MAX))
+        roll_want_snapshot(roll);
+    int result = roll_finish(roll);
+
+    snprintf(capture->name.text, sizeof(capture->name.text), "%s", roll_latest_name(roll));
+    if (roll_was_cut(roll))
+        snprintf(capture->path, sizeof(capture->path), "%s", folder->path);
+    capture->fd = roll_join(roll);
+    roll_free(roll);
+    return capture->fd < 0 ? -1 : result;
+}
+
+int record_until_stopped(struct session *session, struct capture_file *capture,
+                         const struct folder *folder, const struct options *options,
+                         struct launch *launch, bool *began)
 {
     struct recording recording = {session, options, launch};
     char first_error[2048];
 
     *began = false;
-    recording.writer = capture_writer_open(fcntl(capture->fd, F_DUPFD_CLOEXEC, 0), capture->path);
-    if (!recording.writer)
+    recording.roll = roll_open(&(struct roll_options){folder, capture->name.text,
+                                                      options->max_disk ?: DEFAULT_MAX_DISK, say},
+                               capture->fd);
+    capture->fd = -1;
+    if (!recording.roll)
         return -1;
     int status = run(&recording, began);
     snprintf(first_error, sizeof(first_error), "%s", error_message());
@@ -158,6 +185,6 @@ int record_until_stopped(struct session *session, const struct capture_file *cap
     monitor_close(recording.monitor);
     if (recording.ledger)
         ledger_free(recording.ledger);
-    int closed = capture_writer_close(recording.writer);
+    int closed = close_roll(recording.roll, capture, folder);
     return status ? fail("%s", first_error) : closed;
 }

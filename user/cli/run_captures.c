@@ -7,7 +7,6 @@
 
 #include <dirent.h>
 #include <fcntl.h>
-#include <fnmatch.h>
 #include <libgen.h>
 #include <unistd.h>
 
@@ -22,7 +21,9 @@ static int read_run_id(const char *path, char **id)
         return fail("cannot read %s: %m", path);
     struct capture_reader *reader = capture_reader_open(path, fd, CAPTURE_WHOLE_FILE);
     int more = reader ? capture_reader_next(reader, &record) : -1;
-    while (more > 0 && !*id && (record.kind == RECORD_START || record.kind == RECORD_FACT))
+    while (more > 0 && !*id &&
+           (record.kind == RECORD_START || record.kind == RECORD_SEGMENT ||
+            record.kind == RECORD_FACT))
         if (record.kind == RECORD_FACT && !strcmp(record.fact.key, FACT_RUN_ID))
             more = keep_text(id, record.fact.value) ?: 1;
         else
@@ -35,7 +36,7 @@ static int read_run_id(const char *path, char **id)
 
 static int is_capture(const struct dirent *entry)
 {
-    return !fnmatch("leaks_capture_+([0-9]).mslk", entry->d_name, FNM_EXTMATCH);
+    return segment_stamp(entry->d_name) != 0;
 }
 
 static int list_folder(const char *folder, capture_list *captures)
@@ -44,11 +45,12 @@ static int list_folder(const char *folder, capture_list *captures)
     int count = scandir(folder, &entries, is_capture, versionsort), result = 0;
 
     for (int i = 0; i < count; i++) {
-        struct capture_file capture = {-1,
-                                       strtoull(strrchr(entries[i]->d_name, '_') + 1, NULL, 10)};
+        struct capture_file capture = {-1, segment_stamp(entries[i]->d_name)};
 
         snprintf(capture.path, sizeof(capture.path), "%.*s/%.*s", PATH_MAX - 1, folder,
                  (int)sizeof(struct export_path) - 1, entries[i]->d_name);
+        /* A run's latest segment stands for it, as the last to be deleted. */
+        captures->count -= captures->count && array_last(captures)->stamp == capture.stamp;
         result = result ?: array_push(captures, capture);
         free(entries[i]);
     }

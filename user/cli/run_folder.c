@@ -73,12 +73,28 @@ uint64_t free_stamp(const struct folder *folder, uint64_t stamp, unsigned format
     return stamp;
 }
 
+/* Its first segment may be gone, and another host's clock, or the same one later, can repeat it. */
+static bool is_being_rolled(const struct folder *folder, uint64_t stamp)
+{
+    DIR *entries = fdopendir(openat(folder->fd, ".", O_RDONLY | O_CLOEXEC));
+    bool found = false;
+
+    if (!entries)
+        return false;
+    for (const struct dirent *entry; !found && (entry = readdir(entries));)
+        found = segment_stamp(entry->d_name) == stamp;
+    closedir(entries);
+    return found;
+}
+
 int capture_file_create(struct capture_file *capture, const struct folder *folder)
 {
     for (uint64_t stamp = present_stamp();; stamp = next_stamp(stamp)) {
-        if (is_used(folder, stamp, ~0U) || folder_has(folder, summary_name(stamp).text))
+        if (is_used(folder, stamp, ~0U) || folder_has(folder, summary_name(stamp).text) ||
+            is_being_rolled(folder, stamp))
             continue;
         capture->stamp = stamp;
+        capture->name = capture_name(stamp);
         snprintf(capture->path, sizeof(capture->path), "%s/%s", folder->path,
                  capture_name(stamp).text);
         capture->fd = folder_create_file(folder, capture_name(stamp).text);
@@ -87,13 +103,19 @@ int capture_file_create(struct capture_file *capture, const struct folder *folde
     }
 }
 
+uint64_t segment_stamp(const char *name)
+{
+    if (fnmatch(CAPTURE_PREFIX "+([0-9])?(_+([0-9])).mslk", name, FNM_EXTMATCH))
+        return 0;
+    return strtoull(name + strlen(CAPTURE_PREFIX), NULL, 10);
+}
+
 static uint64_t newest_stamp(DIR *folder)
 {
     uint64_t newest = 0;
 
     for (const struct dirent *entry; (entry = readdir(folder));)
-        if (!fnmatch(CAPTURE_PREFIX "+([0-9]).mslk", entry->d_name, FNM_EXTMATCH))
-            newest = MAX(newest, strtoull(entry->d_name + strlen(CAPTURE_PREFIX), NULL, 10));
+        newest = MAX(newest, segment_stamp(entry->d_name));
     return newest;
 }
 
@@ -128,8 +150,8 @@ static int add_link(const struct folder *latest, const char *path)
     const char *base = text_base_name(path);
     char name[sizeof(struct export_path)], destination[sizeof(name) + 3];
 
-    if (!strncmp(base, CAPTURE_PREFIX, strlen(CAPTURE_PREFIX)))
-        base += strlen("leaks_");
+    if (segment_stamp(base))
+        base = "capture_1.mslk"; /* whichever segment it is */
     const char *stamp = strrchr(base, '_');
     /* A fixed name can pass to a later export, so the link goes to the run's own file. */
     if (!isdigit((unsigned char)stamp[1]))

@@ -9,6 +9,7 @@
 struct capture_file {
     int fd;
     uint64_t stamp;
+    struct export_path name; /* of a recording's latest segment */
     char path[PATH_MAX + sizeof(struct export_path)];
 };
 
@@ -22,7 +23,10 @@ uint64_t next_stamp(uint64_t stamp);
 uint64_t free_stamp(const struct folder *folder, uint64_t stamp, unsigned formats);
 /* Creates a capture under a stamp of its own, the present time or just after it. */
 int capture_file_create(struct capture_file *capture, const struct folder *folder);
-/* Its name within an output folder, or within latest/. False if there is none. */
+/* The stamp in the name of any segment of a run. 0 for another file, as a snapshot is. */
+uint64_t segment_stamp(const char *name);
+/* The name of its first segment, which may be gone, within an output folder, or within latest/.
+ * False if there is none. */
 bool newest_capture(const char *path, struct export_path *name);
 
 /* Makes latest/ link to these files, by their names without the stamp, and to no others. */

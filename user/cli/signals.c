@@ -1,7 +1,7 @@
 #include "cli/signals.h"
 
 #include "base/error.h"
-#include "base/util.h"
+#include "target/procfs.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -21,6 +21,7 @@ static struct {
 } markers;
 
 static atomic_bool stop_requested;
+static _Atomic uint64_t snapshot_asked_at;
 static sigset_t handled;
 static pid_t command_pid;
 static int witness_socket = -1;
@@ -95,6 +96,25 @@ bool signals_take_marker(uint64_t until, uint64_t *time)
     return true;
 }
 
+bool signals_take_snapshot(uint64_t until)
+{
+    uint64_t asked_at = snapshot_asked_at;
+
+    return asked_at && asked_at <= until &&
+           atomic_compare_exchange_strong(&snapshot_asked_at, &asked_at, 0);
+}
+
+/* A scheduler sends it to ask for a checkpoint. It would kill a command that does not expect it. */
+static void on_snapshot_signal(void)
+{
+    struct signal_sets sets;
+
+    if (command_pid && procfs_signals(command_pid, &sets) &&
+        (sets.caught | sets.blocked) >> (SIGUSR2 - 1) & 1)
+        pass_on(SIGUSR2);
+    snapshot_asked_at = monotonic_ns();
+}
+
 static void *wait_for_signals(void *unused)
 {
     uint64_t first_at = 0;
@@ -104,9 +124,13 @@ static void *wait_for_signals(void *unused)
             add_marker();
             continue;
         }
+        if (number == SIGUSR2) {
+            on_snapshot_signal();
+            continue;
+        }
         if (command_pid) {
             pass_on(number);
-            if (number == SIGUSR2 || number == SIGQUIT)
+            if (number == SIGQUIT)
                 continue;
         } else if (first_at && monotonic_ns() - first_at > NS_PER_SECOND) {
             /* Asked again, during a long export. The capture is on disk. */
@@ -128,13 +152,11 @@ int signals_start(pid_t command)
     sigaddset(&handled, SIGINT);
     sigaddset(&handled, SIGTERM);
     sigaddset(&handled, SIGUSR1);
+    sigaddset(&handled, SIGUSR2);
     if (!sigaction(SIGHUP, NULL, &hang_up) && hang_up.sa_handler != SIG_IGN) /* nohup */
         sigaddset(&handled, SIGHUP);
-    /* These are the command's business. A scheduler sends them to ask for a checkpoint. */
-    if (command) {
-        sigaddset(&handled, SIGUSR2);
+    if (command) /* it is the command's business */
         sigaddset(&handled, SIGQUIT);
-    }
     pthread_sigmask(SIG_BLOCK, &handled, NULL);
     /* A closed pipe or a limit on file size is an error to report, not a reason to die. */
     signal(SIGPIPE, SIG_IGN);

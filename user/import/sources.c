@@ -131,11 +131,14 @@ int sources_open(struct sources *sources, char *name, size_t size)
     int fd = -1;
 
     array_for_each (source, &sources->list) {
-        source->fd = source->kind == FILE_CAPTURE ? input_file_open(source->name)
-                                                  : scratch_capture(import, source);
+        if (source->fd < 0)
+            source->fd = source->kind == FILE_CAPTURE ? input_file_open(source->name)
+                                                      : scratch_capture(import, source);
         if (source->fd < 0)
             return -1;
     }
+    if (sources_join_segments(sources))
+        return -1;
     array_for_each (source, &sources->list) {
         if (source->input != input)
             keep_newest_run(sources, source->input);

@@ -24,8 +24,12 @@ struct sources {
 
 /* `input` is borrowed. */
 int sources_add_file(struct sources *sources, const char *path, const char *input);
+/* The same for a capture that is open. It takes over the descriptor, also on failure. */
+int sources_add_capture(struct sources *sources, const char *path, const char *input, int fd);
 /* Adds the dumps in a folder of the vendor's, and counts them. */
 int sources_add_folder(struct sources *sources, const char *input, size_t *found);
 /* Imports and merges them. Gives the descriptor of one capture, and a name for it. */
 int sources_open(struct sources *sources, char *name, size_t size);
+/* A step of that: the open segments of each run become one source. */
+int sources_join_segments(struct sources *sources);
 void sources_free(struct sources *sources);

@@ -129,10 +129,13 @@ static void count_live(const struct block *block, uint64_t sign, const struct st
     if (book->live_bytes > book->peak_bytes) {
         book->peak_bytes = book->live_bytes;
         book->peak_epoch++;
+    }
+    if (book->live_bytes > book->kept_peak_bytes && sign == 1) {
+        book->kept_peak_bytes = book->live_bytes;
         book->peak_time = block->time;
         book->peak_block = block->id;
     }
-    if (!block->step_row)
+    if (!block->step_row || block->step_row == DROPPED_ROW)
         return;
     struct step_row *row = &book->steps.rows.items[block->step_row - 1];
     row->never_freed += bytes;
@@ -153,11 +156,26 @@ int book_allocate(struct block *block, const struct step *step)
         return -1;
     if (step->group && step->chosen)
         block->step_row = (uint32_t)book->steps.rows.count;
+    else if (step->is_partial && step->chosen)
+        block->step_row = DROPPED_ROW;
     book->allocations += step->chosen;
     block->site->allocations += step->chosen;
     block->site->allocated_bytes += step->chosen ? block->size : 0;
     count_live(block, 1, step);
     return 0;
+}
+
+void book_take_over(const struct block *block)
+{
+    struct site *site = block->site;
+
+    site->book->steps.live_bytes += block->size;
+    if (!block->chosen)
+        return;
+    book_count_parts(block, 1);
+    count_unreachable(block, 0, block->size);
+    site->live_bytes += block->size;
+    site->book->live_bytes += block->size;
 }
 
 int book_release(const struct block *block, const struct step *step)

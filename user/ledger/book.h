@@ -40,9 +40,12 @@ struct book {
     bool only_chosen_steps; /* its figures, and its sites', leave out blocks from other times */
     uint64_t allocations, frees, failed, unmatched_frees, inconsistencies;
     uint64_t live_blocks, live_bytes, peak_bytes;
-    uint64_t peak_epoch;            /* counts new peaks */
-    uint64_t peak_time, peak_block; /* of the allocation that made the peak: its time and id */
-    struct pool pool;               /* all zeroes unless layer_is_pool() */
+    uint64_t dropped_allocations, dropped_frees; /* those from before the capture's first event */
+    uint64_t peak_epoch;                         /* counts new peaks */
+    /* The peak among the capture's own events, and the time and id of the allocation that made it.
+     */
+    uint64_t kept_peak_bytes, peak_time, peak_block;
+    struct pool pool; /* all zeroes unless layer_is_pool() */
     ARRAY(struct site *) sites;
     struct map site_by_stack;
     struct step_table steps;
@@ -54,6 +57,9 @@ enum reachability {
     REACH_LOST = 2,
     REACH_INDIRECTLY_LOST = 3,
 };
+
+/* The `step_row` of a block whose step began before the capture's first event, and has no row. */
+#define DROPPED_ROW 0xffffff
 
 /* There can be tens of millions, so keep it small. The parts of a split mapping share an id. */
 struct block {
@@ -86,6 +92,8 @@ void book_free(struct book *book);
 struct site *book_site_of(struct book *book, const struct memory_record *call);
 /* Counts a new block. Here and below, `step` is the one that is open. */
 int book_allocate(struct block *block, const struct step *step);
+/* Counts a block as live that an earlier segment counted as allocated. */
+void book_take_over(const struct block *block);
 /* Takes a block out of the live figures, and puts it back. */
 int book_release(const struct block *block, const struct step *step);
 int book_restore(const struct block *block, const struct step *step);

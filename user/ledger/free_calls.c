@@ -17,6 +17,11 @@ bool ledger_skips_free(struct ledger *ledger)
     return true;
 }
 
+int ledger_note_failed_free(struct ledger *ledger, uint64_t position)
+{
+    return position ? array_push(&ledger->failed_frees.sorted, position) : 0;
+}
+
 void ledger_count_free(const struct process *process, const struct block *block)
 {
     block->site->book->frees += block->chosen;
@@ -197,7 +202,7 @@ int ledger_take_back_free(struct ledger *ledger, struct process *process,
     const struct last_free *last = map_find(&process->last_frees, thread_key(record));
     if (!last || last->address != record->memory.address)
         return 0;
-    if (!last->skipped && (array_push(&ledger->failed_frees.sorted, last->position) ||
+    if (!last->skipped && (ledger_note_failed_free(ledger, last->position) ||
                            take_back(process, &record->memory, last)))
         return -1;
     map_remove(&process->last_frees, thread_key(record));

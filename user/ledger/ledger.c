@@ -198,6 +198,8 @@ static int on_process_record(struct ledger *ledger, struct process *process,
         return ledger_on_scan(ledger, process, record);
     case RECORD_UNREACHABLE:
         return ledger_on_unreachable(ledger, process, record);
+    case RECORD_CARRIED:
+        return ledger_on_carried(ledger, process, record);
     case RECORD_PROCESS_END:
         process->ended = true;
         return retire(ledger, process, record);
@@ -231,6 +233,8 @@ static int push_after_range(struct ledger *ledger, struct process *process,
     ledger->range_is_over = true;
     if (record->kind == RECORD_PROCESS)
         return add_process(ledger, record);
+    if (is_carried(record, CARRIED_RUN))
+        return ledger_on_carried(ledger, NULL, record);
     if (record->kind == RECORD_LOSS && record->loss.since <= ledger->time)
         return on_loss(ledger, process, record);
     if (!process || process->ended)
@@ -279,6 +283,8 @@ int ledger_push(struct ledger *ledger, const struct record *record)
     case RECORD_OOM_KILL:
         return process ? on_oom_kill(ledger, process, record) : 0;
     default:
+        if (is_carried(record, CARRIED_RUN))
+            return ledger_on_carried(ledger, NULL, record);
         return process && !process->ended ? on_process_record(ledger, process, record) : 0;
     }
 }

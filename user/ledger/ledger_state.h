@@ -1,7 +1,7 @@
 /* What the ledger's own files share. */
 #pragma once
 
-#include "ledger/ledger.h"
+#include "ledger/carry.h"
 
 struct ledger {
     struct ledger_options options;
@@ -14,6 +14,7 @@ struct ledger {
     bool range_is_over;            /* --to has passed, and `time` stays there */
     struct positions failed_frees; /* sorted only by ledger_finish() */
     size_t next_skipped_free;
+    struct dropped dropped;
 };
 
 int ledger_announce(const struct ledger *ledger, const struct event *event);
@@ -55,6 +56,8 @@ void ledger_count_free(const struct process *process, const struct block *block)
 struct record free_record_of(const struct record *cause, const struct block *block);
 int ledger_end_block(struct ledger *ledger, struct process *process, const struct record *cause,
                      const struct block *block);
+/* One from before the capture's first event has position 0, and no pass can skip it. */
+int ledger_note_failed_free(struct ledger *ledger, uint64_t position);
 int ledger_on_free(struct ledger *ledger, struct process *process, const struct record *record);
 /* A free after --to is not booked, so its failure must not take back the one before. */
 void ledger_forget_free(struct process *process, const struct record *record);
@@ -113,6 +116,9 @@ int ledger_on_scan(struct ledger *ledger, struct process *process, const struct 
 int ledger_on_unreachable(struct ledger *ledger, struct process *process,
                           const struct record *record);
 int ledger_note_later_call(struct process *process, const struct record *record);
+
+/* carry_in.c. `process` is NULL for the run's own part. */
+int ledger_on_carried(struct ledger *ledger, struct process *process, const struct record *record);
 
 /* marks.c */
 int ledger_on_mark(struct ledger *ledger, struct process *process, const struct record *record);

@@ -113,7 +113,7 @@ int pages_take_back(struct ledger *ledger, struct process *process, const struct
     while (last->parts.count)
         if (restore(process, &last->parts.items[--last->parts.count]))
             return -1;
-    return array_push(&ledger->failed_frees.sorted, last->position);
+    return ledger_note_failed_free(ledger, last->position);
 }
 
 int ledger_on_failed_unmap(struct ledger *ledger, struct process *process,

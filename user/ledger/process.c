@@ -70,6 +70,14 @@ struct book *process_find_book(const struct process *process, enum layer layer, 
     return NULL;
 }
 
+struct site *process_find_site(const struct process *process, const struct carried_record *head)
+{
+    const struct book *book = process_find_book(process, head->layer, head->device);
+    struct site *const *site = book ? map_find(&book->site_by_stack, head->stack) : NULL;
+
+    return site ? *site : NULL;
+}
+
 int process_walk_blocks(const struct process *process,
                         int (*visit)(void *context, const struct block *block), void *context)
 {

@@ -69,6 +69,7 @@ struct process {
     uint64_t launches;
     ARRAY(struct oom) ooms; /* that the filter chose: the earliest ones, and always the latest */
     uint64_t oom_count;     /* with those that were not kept */
+    uint64_t dropped_ooms;  /* of those, from before the capture's first event */
     ARRAY(struct device_memory) device_memory;
     bool oom_killed;
     uint64_t oom_kill_time;
@@ -92,6 +93,8 @@ struct process *process_new(const struct record *record);
 void process_free(struct process *process);
 
 struct book *process_find_book(const struct process *process, enum layer layer, int32_t device);
+/* The site that a carried record is about, or NULL. */
+struct site *process_find_site(const struct process *process, const struct carried_record *head);
 /* Shows every live block, chosen or not, in no useful order, until `visit` gives other than 0. */
 int process_walk_blocks(const struct process *process,
                         int (*visit)(void *context, const struct block *block), void *context);

@@ -20,5 +20,12 @@ void ranges_release(struct ranges *ranges);
 
 /* Gives the range its id. */
 int ranges_start(struct ranges *ranges, uint32_t tid, enum mark_source source, struct range *range);
+/* For one that an earlier segment gave its id. */
+int ranges_resume(struct ranges *ranges, uint32_t tid, enum mark_source source, struct range range);
+/* Each thread's outermost first. */
+int ranges_walk(const struct ranges *ranges,
+                int (*visit)(void *context, uint32_t tid, enum mark_source source,
+                             struct range range),
+                void *context);
 /* False if the thread has no open range. */
 bool ranges_end(struct ranges *ranges, uint32_t tid, enum mark_source source, struct range *range);

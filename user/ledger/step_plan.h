@@ -6,7 +6,7 @@
 
 #define STEP_MESSAGE "step start"
 
-/* In rising order of trust. */
+/* In rising order of trust. These and the methods are stored: never renumber them. */
 enum step_source {
     STEPS_NONE, /* time windows stand in */
     STEPS_INFERRED,
@@ -42,8 +42,10 @@ struct loop_anchor {
 struct step_plan {
     enum step_source source;
     enum step_method method;
-    uint64_t count;      /* of steps or windows */
-    bool has_torch_ends; /* the ends of record_function ranges were recorded */
+    uint64_t count;         /* of steps or windows */
+    bool has_torch_ends;    /* the ends of record_function ranges were recorded */
+    bool resumes;           /* the steps of an earlier segment go on */
+    uint32_t earlier_count; /* of those; `count` includes them */
     const char *message;
     ARRAY(struct cut) cuts;
     struct loop_anchor anchor;

@@ -19,7 +19,9 @@ void steps_init(struct steps *steps, const struct record *new_process, const str
     };
     steps->open = no_step(steps);
     if (plan)
-        steps->per_row = howmany(step_choice_count(choice, 1, plan->count), MAX_STEP_ROWS) ?: 1;
+        steps->per_row =
+            howmany(step_choice_count(choice, plan->earlier_count + 1, plan->count), MAX_STEP_ROWS)
+                ?: 1;
 }
 
 int steps_end(struct steps *steps, uint64_t time)
@@ -51,6 +53,21 @@ int steps_start(struct steps *steps, uint32_t tid, uint64_t time)
         return -1;
     open_step(steps, steps->latest + 1, tid, time);
     return 0;
+}
+
+void steps_resume(struct steps *steps, uint32_t latest, bool is_open, uint32_t tid, uint64_t start)
+{
+    steps->latest = latest;
+    if (is_open)
+        open_step(steps, latest, tid, start);
+}
+
+void steps_mark_as_partial(struct steps *steps)
+{
+    steps->open.group = 0;
+    steps->open.is_partial = steps->open.number;
+    if (steps->choice->spans.count)
+        steps->open.chosen = false;
 }
 
 uint32_t periods_begun(uint64_t origin, uint64_t period_ns, uint64_t time)

@@ -14,6 +14,7 @@ struct step {
     uint32_t group;  /* the same for steps that share a row; 0 if they get none */
     uint32_t tid;
     bool chosen;
+    bool is_partial; /* it began before the capture's first event, so it gets no row */
     uint64_t start;
 };
 
@@ -48,6 +49,9 @@ int steps_advance(struct steps *steps, const struct record *record, uint64_t pos
 int steps_start(struct steps *steps, uint32_t tid, uint64_t time);
 int steps_end(struct steps *steps, uint64_t time);
 int steps_finish(struct steps *steps, uint64_t time);
+/* Goes on from where an earlier segment ended. */
+void steps_resume(struct steps *steps, uint32_t latest, bool is_open, uint32_t tid, uint64_t start);
+void steps_mark_as_partial(struct steps *steps);
 /* Starts or stops the choosing of steps, for --from and --to. */
 void steps_set_in_range(struct steps *steps, bool in_range);
 /* Ends the open step at --to, without following the rest of the plan. */

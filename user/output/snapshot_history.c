@@ -168,7 +168,8 @@ static int on_process_ending(void *context, const struct process *process, uint6
 int snapshot_write_history(struct pickler *pickler, const struct summary *summary,
                            struct final_state *state, struct progress *progress)
 {
-    uint64_t calls = state->book->allocations + state->book->frees;
+    uint64_t calls = state->book->allocations - state->book->dropped_allocations +
+                     state->book->frees - state->book->dropped_frees;
     struct chronicle chronicle = {pickler, summary, state, calls - MIN(calls, MAX_CALLS)};
     struct observer observer = {
         .event = on_event, .process_ending = on_process_ending, .context = &chronicle};

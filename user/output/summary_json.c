@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "capture/facts.h"
+#include "ledger/carry.h"
 #include "output/book_json.h"
 #include "output/json_diagnosis.h"
 #include "output/json_parts.h"
@@ -89,6 +90,19 @@ static cJSON *gap_item(struct json *json, const struct gap *gap)
     return item;
 }
 
+static void write_dropped(FILE *out, const struct dropped *dropped)
+{
+    if (!dropped->any) {
+        fputs(" \"dropped\": null,\n", out);
+        return;
+    }
+    fprintf(out,
+            " \"dropped\": {\"until_ns\": %" PRIu64 ", \"events\": %" PRIu64
+            ", \"ended_processes\": %" PRIu64 ", \"ooms\": %" PRIu64 "},\n",
+            dropped->until, dropped->events, dropped->processes,
+            dropped->ooms + dropped->oom_kills);
+}
+
 static void write_totals(FILE *out, const struct summary *summary)
 {
     const char *run_id = dictionary_fact(&summary->dictionary, 0, FACT_RUN_ID);
@@ -99,6 +113,7 @@ static void write_totals(FILE *out, const struct summary *summary)
     text_write_json(out, run_id && *run_id ? run_id : NULL);
     fprintf(out, ",\n \"lost\": {\"events\": %" PRIu64 ", \"stacks\": %" PRIu64 "},\n",
             summary->totals.lost_events, summary->totals.lost_stacks);
+    write_dropped(out, ledger_dropped(summary->ledger));
     fprintf(out, " \"unreadable_messages\": %" PRIu64, summary->totals.unreadable_messages);
 }
 

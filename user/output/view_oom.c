@@ -1,4 +1,5 @@
 /* Every out-of-memory failure with its cause, and the post-mortem of one. */
+#include "analysis/dropped.h"
 #include "analysis/oom_findings.h"
 #include "output/holding_tables.h"
 #include "output/stack_text.h"
@@ -113,7 +114,7 @@ int oom_view(const struct view_request *request)
     struct moment at = request->options->holders.at;
     struct site_sheet page;
 
-    if (ooms->count || at.kind == MOMENT_OOM) {
+    if (ooms->count || dropped_ooms(request->summary) || at.kind == MOMENT_OOM) {
         const struct post_mortem *oom = oom_numbered(request->summary, at.oom);
 
         return oom ? write_post_mortem(request, oom) : -1;
