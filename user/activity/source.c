@@ -1,6 +1,7 @@
 /* The thread that makes an activity's records, from a capture or from a session. */
 #include "activity/state.h"
 #include "base/error.h"
+#include "probe/api_choice.h"
 #include "record/session.h"
 
 #include <stdio.h>
@@ -100,8 +101,9 @@ static void trace(struct msleaks_activity *activity)
         .extras = &extras,
         .settings.stacks = !(activity->options.flags & MSLEAKS_NO_STACKS),
     };
-    struct session *session = session_open(&options);
 
+    api_choice.usual = activity->times_calls;
+    struct session *session = session_open(&options);
     if (!session || session_start(session, (struct sink){push, activity->feed}) ||
         follow(activity, session)) {
         keep_error(activity, MSLEAKS_ERROR_SOURCE, error_message());
