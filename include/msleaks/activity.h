@@ -254,7 +254,7 @@ int msleaks_activity_close(struct msleaks_activity *activity);
  */
 struct msleaks_status {
     uint32_t size;     /* set it to sizeof(struct msleaks_status) */
-    uint32_t complete; /* the recording was finished, and nothing is known to be missing */
+    uint32_t complete; /* the end was reached, and nothing is known to be missing */
     uint64_t delivered, dropped;
     uint64_t lost;          /* events, of any kind, that never left the kernel */
     uint64_t start_unix_ns; /* when time_ns was 0 */

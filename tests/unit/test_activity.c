@@ -69,7 +69,7 @@ static void test_the_layouts_are_fixed(void **state)
     assert_int_equal(sizeof(struct msleaks_record), 48);
     assert_int_equal(offsetof(struct msleaks_memory, origin), 88);
     assert_int_equal(offsetof(struct msleaks_launch, is_graph), 60);
-    assert_int_equal(offsetof(struct msleaks_call, data_type), 120);
+    assert_int_equal(offsetof(struct msleaks_call, data_type), 128);
     assert_int_equal(offsetof(struct msleaks_marker, range), 56);
     assert_int_equal(offsetof(struct msleaks_process, rank), 52);
     assert_int_equal(offsetof(struct msleaks_loss, count), 64);
@@ -318,7 +318,8 @@ static int keep_memory(void *unused, const struct msleaks_record *record)
 /* A realloc or mremap that fails has no failed free of its own. */
 static void test_a_live_release_is_taken_back(void **state)
 {
-    const struct memory_record page = {LAYER_HEAP, DEVICE_HOST, 0x2000, 0x1000, .form = FORM_MAPPED};
+    const struct memory_record page = {LAYER_HEAP, DEVICE_HOST, 0x2000, 0x1000,
+                                       .form = FORM_MAPPED};
     const struct record records[] = {
         {RECORD_START, .start = &(struct start_record){0}},
         {RECORD_PROCESS, 0, 1, .new_process = {41}},

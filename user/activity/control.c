@@ -215,7 +215,7 @@ int msleaks_activity_status(struct msleaks_activity *activity, struct msleaks_st
     ours.delivered = activity->outlet.delivered;
     for (enum msleaks_kind kind = MSLEAKS_KIND_MEMORY; kind < KIND_LIMIT; kind++)
         ours.dropped += count_dropped(activity, kind);
-    ours.complete = ours.complete && !ours.dropped;
+    ours.complete = ours.complete && !ours.dropped && (!activity->summary || activity->read_to_end);
     memcpy(status, &ours, ours.size);
     return MSLEAKS_OK;
 }

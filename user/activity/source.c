@@ -59,8 +59,9 @@ void *source_read_capture(void *argument)
     struct msleaks_activity *activity = argument;
 
     enter(activity, STAGE_RUNNING);
-    if (convert_capture(activity->summary, (struct activity_sink){deliver, activity}, NULL) &&
-        !activity->stop_asked)
+    activity->read_to_end =
+        !convert_capture(activity->summary, (struct activity_sink){deliver, activity}, NULL);
+    if (!activity->read_to_end && !activity->stop_asked)
         keep_error(activity, MSLEAKS_ERROR_SOURCE, error_message());
     outlet_flush(&activity->outlet);
     return end(activity);

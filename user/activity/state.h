@@ -30,6 +30,7 @@ struct msleaks_activity {
     /* Of a capture, whose source thread runs the callbacks itself. */
     int fd;
     struct summary *summary;
+    atomic_bool read_to_end;
 
     /* Of pids. */
     pid_list pids;
