@@ -1,6 +1,6 @@
 # The HTML page. Its bundle does not depend on the compiler, so every BUILD shares one.
 WEB_BUILD := build/web
-WEB_PAGE := $(WEB_BUILD)/page.html
+WEB_PAGE := $(WEB_BUILD)/page.inc
 WEB_SOURCES := $(shell find user/web -name node_modules -prune -o -type f -print)
 WEB_LIBRARIES := user/web/node_modules/.installed
 WEB_TOOLS := tests/web/node_modules/.installed
@@ -14,8 +14,9 @@ PRETTIER := $(WEB_BIN)/prettier --log-level warn --print-width 100 user/web test
 $(WEB_PAGE): $(WEB_SOURCES) $(WEB_LIBRARIES)
 	$(call say,WEB) node user/web/build.js $(@D)
 
-$(BUILD)/obj/user/page/document.o: $(WEB_PAGE)
-$(BUILD)/obj/user/page/document.o: private SOURCE_FLAGS += -Wa,-I$(WEB_BUILD)
+EMBEDS_PAGE := $(BUILD)/obj/user/page/document.o $(BUILD)/tidy/user/page/document.c.ok
+$(EMBEDS_PAGE): $(WEB_PAGE)
+$(EMBEDS_PAGE): private SOURCE_FLAGS += -I$(WEB_BUILD)
 
 .PHONY: lint-web format-web test-page-scale
 

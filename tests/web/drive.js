@@ -50,7 +50,7 @@ const commands = {
   hover: (selector) => page.locator(selector).first().hover(),
   fill: (selector, text) => page.locator(selector).fill(text),
   press: (key) => page.keyboard.press(key),
-  wait: (expression) => page.waitForFunction(expression).then(() => null),
+
   evaluate: (expression) => page.evaluate(expression),
   texts: (selector) => page.locator(selector).allTextContents(),
   attributes: (selector, name) =>
@@ -70,6 +70,7 @@ const commands = {
       );
   },
   screenshot: (path, fullPage) => page.screenshot({ path, fullPage }).then(() => null),
+  leave: () => page.goto("about:blank").then(() => null),
   quit: () => browser.close(),
 };
 

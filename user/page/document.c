@@ -9,11 +9,9 @@
 #define COMPRESSION_LEVEL 3
 
 /* scripts/web.mk builds it. It ends inside the element that holds the data. */
-__asm__(".pushsection .rodata\n"
-        "page_template: .incbin \"page.html\"\n"
-        ".byte 0\n"
-        ".popsection");
-extern const char page_template[] __attribute__((visibility("hidden")));
+static const char page_template[] =
+#include "page.inc"
+    ;
 
 void document_write_number(FILE *out, bool is_first, int64_t number)
 {

@@ -3,12 +3,16 @@
 #include "output/export_job.h"
 #include "page/document.h"
 
-const struct page_limits page_default_limits = {
-    .sites = 20000, .cohorts = 400000, .blocks = 50000, .level_points = 400000, .extents = 100000};
+const struct page_limits page_default_limits = {.sites = 20000,
+                                                .cohorts = 400000,
+                                                .blocks = 50000,
+                                                .level_points = 400000,
+                                                .extents = 100000,
+                                                .source_bytes = 4 << 20};
 
 static int (*const sections[])(struct page *page) = {
     page_write_run,    page_write_sites,    page_write_findings, page_write_history,
-    page_write_levels, page_write_segments, page_write_views,
+    page_write_levels, page_write_segments, page_write_views,    page_write_sources,
 };
 
 static int64_t index_in(const struct map *indexes, const void *key)

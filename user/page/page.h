@@ -6,7 +6,7 @@
 
 /* Past each of these, the page summarises. Together they keep it under 20 MB. */
 struct page_limits {
-    size_t sites, cohorts, blocks, level_points, extents;
+    size_t sites, cohorts, blocks, level_points, extents, source_bytes;
 };
 
 extern const struct page_limits page_default_limits;
@@ -47,3 +47,4 @@ int page_write_history(struct page *page);
 int page_write_levels(struct page *page);
 int page_write_segments(struct page *page);
 int page_write_views(struct page *page);
+int page_write_sources(struct page *page);

@@ -1,12 +1,16 @@
-/* Views of `report` that the page shows as they are: each is its --json. */
+/* Views that the page shows as they are: each is its --json. */
+#include "analysis/api_stats.h"
 #include "base/error.h"
-#include "output/view.h"
+#include "capture/facts.h"
+#include "hotspots/map_view.h"
+#include "output/view_writers.h"
 #include "page/page.h"
 
 #define LARGEST_VIEW (16 << 20)
 
 struct embedded_view {
     const char *name;
+    int (*write)(const struct view_request *request);
     bool (*is_wanted)(const struct page *page);
 };
 
@@ -23,13 +27,35 @@ static bool has_maps(const struct page *page)
     return page->has_maps;
 }
 
+static bool has_calls(const struct page *page)
+{
+    return api_was_recorded(page->summary);
+}
+
+static bool has_sources(const struct page *page)
+{
+    return dictionary_fact(&page->summary->dictionary, 0, FACT_SOURCES);
+}
+
+static int write_hotspots(const struct view_request *request)
+{
+    struct hotspots map;
+    int status = hotspots_build(&map, request->summary, NULL)
+                     ?: hotspots_view(request, &map, &(struct hotspot_options){0});
+
+    hotspots_free(&map);
+    return status;
+}
+
 static const struct embedded_view embedded_views[] = {
-    {"ranks", has_ranks},
-    {"maps", has_maps},
+    {"ranks", ranks_view, has_ranks},
+    {"maps", maps_view, has_maps},
+    {"api", api_view, has_calls},
+    {"hotspots", write_hotspots, has_sources},
 };
 
 /* One that is too large is null, and the page says so. */
-static int write_view(const struct page *page, const struct view *view)
+static int write_view(const struct page *page, const struct embedded_view *view)
 {
     char *text = NULL;
     size_t size;
@@ -57,7 +83,7 @@ int page_write_views(struct page *page)
             continue;
         if (written++)
             fputc(',', page->json->out);
-        if (write_view(page, view_by_name(embedded_views[i].name)))
+        if (write_view(page, &embedded_views[i]))
             return -1;
     }
     fputc('}', page->json->out);

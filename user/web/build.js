@@ -1,5 +1,5 @@
 // Usage: node build.js FOLDER
-// Writes page.html, which lacks only its data, and licences.txt, the bundled libraries' notices.
+// Writes page.inc, the page up to its data as a C string, and licences.txt, the libraries' notices.
 import { createHash } from "node:crypto";
 import { mkdirSync, readdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
@@ -58,6 +58,14 @@ const page = `<!doctype html>
 <noscript>This report needs JavaScript. It makes no network requests.</noscript>
 <script type="text/plain" id="data">`;
 
+function cString(text) {
+  const octal = (byte) => `\\${byte.charCodeAt(0).toString(8).padStart(3, "0")}`;
+  const pieces = Buffer.from(text)
+    .toString("latin1")
+    .match(/.{1,200}/gs);
+  return pieces.map((piece) => `"${piece.replace(/[^ -~]|["?\\]/g, octal)}"\n`).join("");
+}
+
 // Several builds can run at once, and none may read half a file.
 function publish(name, text) {
   const draft = join(folder, `${name}.${process.pid}`);
@@ -67,4 +75,4 @@ function publish(name, text) {
 
 mkdirSync(folder, { recursive: true });
 publish("licences.txt", licences);
-publish("page.html", page);
+publish("page.inc", cString(page));

@@ -122,9 +122,16 @@ function siteTable(comparison: Comparison): Child {
   if (!rows.length) return note("No site of this book changed.");
   return table<SiteRow>({
     name: "sites",
+    pageSize: 10,
     rows,
     columns: [
-      column("line", "Site", "code", (row) => comparison.stacks.text(row.line)),
+      column(
+        "line",
+        "Site",
+        "code",
+        (row) => comparison.stacks.text(row.line),
+        (row) => h("span", {}, comparison.stacks.text(row.line), h("small", {}, row.via)),
+      ),
       column("match", "Match", "text", matchOf),
       changeColumn("peak_change", "Change at peak", (row) => changeOf(row, "atPeak")),
       changeColumn("live_change", "Change at end", (row) => changeOf(row, "live")),

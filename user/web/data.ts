@@ -165,6 +165,8 @@ export interface RunData extends StackData {
   levelGrid: number[];
   levels: LevelData[];
   layouts: Layout[];
+  sources: { path: Text; text: string }[];
+  sourcesLeftOut: number;
   views: Partial<Record<string, View>>;
 }
 

@@ -2,10 +2,12 @@
 import { listenToKeys } from "./charts/gestures";
 import type { RunData } from "./data";
 import { Model } from "./model/model";
+import { apiPanel } from "./panels/api";
 import { detailsPanel } from "./panels/details";
 import { findings } from "./panels/findings";
 import { flamePanel } from "./panels/flame";
 import { header, notices } from "./panels/header";
+import { hotspotsPanel } from "./panels/hotspots";
 import { librariesPanel } from "./panels/libraries";
 import { mapsPanel } from "./panels/maps";
 import type { Panel } from "./panels/panel";
@@ -32,6 +34,8 @@ const PANELS: Panel[] = [
   segmentsPanel,
   ranksPanel,
   mapsPanel,
+  apiPanel,
+  hotspotsPanel,
 ];
 
 export function runPage(data: RunData): HTMLElement {

@@ -7,6 +7,7 @@ import shutil
 import pytest
 
 from . import build
+from .child import poll
 
 
 class Browser:
@@ -30,8 +31,18 @@ class Browser:
         assert answer["problems"] == [], command
         return answer["result"]
 
+    def forget_problems(self):
+        """For a test that has caused some on purpose, which can be reported late."""
+        self.child.type('["leave"]\n')
+        self.child.stdout.expect(r"^.*\n")
+
     def open(self, path, fragment=""):
         return self.do("open", f"{path.resolve().as_uri()}#{fragment}")
+
+    def fragment_with(self, key):
+        """The URL is written a moment after a change."""
+        poll(lambda: f"{key}=" in self.do("evaluate", "location.hash"), f"{key} in the URL")
+        return self.do("evaluate", "location.hash")[1:]
 
     def table(self, name):
         """Opens the tab of that name first."""

@@ -65,8 +65,10 @@ function seriesOf(lines: Line[]): { series: uPlot.Series; values: Values; isLow?
       const stroke = colour(line.colour);
       const dash = style === "dashed" ? [5, 3].map((n) => n * devicePixelRatio) : [];
       const fill = style === "area" ? `${stroke}26` : undefined;
-      const high = { series: { ...base, width: 1.5, stroke, dash, fill }, values };
-      return low ? [high, { series: { ...base, width: 0 }, values: low, isLow: true }] : [high];
+      const high = { series: { ...base, width: sums.length ? 1 : 1.5, stroke, dash }, values };
+      return low
+        ? [high, { series: { ...base, width: 0, fill }, values: low, isLow: true }]
+        : [high];
     });
   return [...stack.reverse(), ...others];
 }
@@ -150,7 +152,7 @@ function draw(element: HTMLElement, model: Model, options: ChartOptions): uPlot 
     legend.show(bucket);
     moment.textContent =
       bucket === null
-        ? "highest in view"
+        ? "highest"
         : describe(model, options.process, edges[bucket], (to - from) / buckets);
   };
   const head = h("div", { class: "chart-head" }, h("h3", {}, options.title), moment);
@@ -160,7 +162,7 @@ function draw(element: HTMLElement, model: Model, options: ChartOptions): uPlot 
     {
       width,
       height: options.height,
-      padding: [options.labelled ? 20 : 8, 14, 0, 0],
+      padding: [options.labelled ? 20 : 8, 20, 0, 0],
       legend: { show: false },
       scales: {
         x: { time: false, range: [from, to] },

@@ -58,7 +58,7 @@ export function listenToMouse(plot: uPlot, model: Model) {
   };
   over.onwheel = (event) => {
     if (event.ctrlKey || event.metaKey) zoomBy(model, event.deltaY > 0 ? 1.25 : 0.8, timeOf(event));
-    else if (state.zoom && Math.abs(event.deltaX) > Math.abs(event.deltaY))
+    else if (model.isZoomed && Math.abs(event.deltaX) > Math.abs(event.deltaY))
       pan(model, event.deltaX * perPixel());
     else return;
     event.preventDefault();
@@ -112,7 +112,7 @@ export function listenToKeys(model: Model) {
       "+": () => zoomBy(model, 0.5),
       "=": () => zoomBy(model, 0.5),
       "-": () => zoomBy(model, 2),
-      "0": () => update({ zoom: null }),
+      "0": () => update({ zoom: model.whole }),
       Escape: () => update({ range: null, cursor: null }),
       "/": () => document.querySelector<HTMLElement>("input[type=search]")?.focus(),
     };

@@ -108,13 +108,14 @@ export function drawUnder(plot: uPlot, model: Model, subject: Subject) {
 function drawEvents(pen: Pen, model: Model, { process, device, book, labelled }: Subject) {
   const [text, muted, bad, card] = ["text", "muted", "bad", "card"].map(colour);
   const marks = model.marks.filter((mark) => mark.process === process);
+  const isSparse = marks.filter(({ time }) => pen.sees(time)).length < 20;
   const alarm = (time: number, words: string) => {
     pen.rule(time, bad, 2);
-    if (labelled) pen.label(time, pen.height / 2, words, card, bad);
+    if (labelled) pen.label(time, pen.height - 12, words, card, bad);
   };
   for (const mark of marks.filter(({ kind }) => kind === "mark")) {
-    pen.rule(mark.time, text, 1, pen.height - 6);
-    if (labelled) pen.label(mark.time, pen.height - 15, mark.text.slice(0, 24), muted, card);
+    pen.rule(mark.time, muted, 1, labelled && isSparse ? 0 : pen.height - 6);
+    if (labelled) pen.label(mark.time, 9, mark.text.slice(0, 24), muted, card);
   }
   for (const oom of model.data.ooms)
     if (oom.process === process && oom.device === device)

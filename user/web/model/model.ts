@@ -31,6 +31,10 @@ export class Model {
   readonly marks: Mark[];
   readonly steps: Map<number, Step[]>;
   readonly processes: Map<number, Process>;
+  /** The lines of each file, by its path. */
+  readonly sources: Map<string, string[]>;
+  /** What the charts show at first. */
+  readonly opening: Span;
   private readonly firstBook: number;
 
   constructor(readonly data: RunData) {
@@ -43,6 +47,9 @@ export class Model {
     this.blocks = new Blocks(data);
     this.levels = data.levels.map((level) => new Level(level, data.levelGrid));
     this.processes = new Map(data.processes.map((process) => [process.id, process]));
+    this.sources = new Map(
+      data.sources.map(({ path, text }) => [this.stacks.text(path), text.split(/\r?\n/)]),
+    );
     this.marks = marks.time.map((time, i) => ({
       kind: MARK_KINDS[marks.kind[i]],
       process: marks.process[i],
@@ -61,6 +68,27 @@ export class Model {
     const [largest] = [...books].sort((a, b) => +b.isMain - +a.isMain || b.peak - a.peak);
     const named = data.findings.find((finding) => !finding.suppressed && finding.book >= 0);
     this.firstBook = named?.book ?? books.indexOf(largest);
+    this.opening = this.busySpan();
+  }
+
+  /** Start-up and exit can take most of a run. This has the steps, the peak and any OOM. */
+  private busySpan(): Span {
+    const { books, ooms } = this.data;
+    const level = this.level("book", "live", { book: this.firstBook });
+    const steps = [...this.steps.values()].flatMap((own) => [own[0].from, own[own.length - 1].to]);
+    const ends =
+      steps.length || !level ? steps : [level.time[0], level.time[level.time.length - 1]];
+    const failures = [...ooms, ...this.marks.filter(({ kind }) => kind === "kill")];
+    const times = [
+      ...ends,
+      ...failures.map(({ time }) => time),
+      books[this.firstBook]?.peakTime ?? 0,
+    ];
+    const [from, to] = [Math.min(...times), Math.max(...times)];
+    const [start, end] = [this.whole[0], Math.max(this.whole[1], this.whole[0] + 1)];
+    const margin = Math.ceil((to - from) / 12);
+    if (!margin || to - from > 0.6 * (end - start) || to <= start) return [start, end];
+    return [Math.max(from - margin, start), Math.min(to + margin, end)];
   }
 
   get bookIndex(): number {
@@ -88,7 +116,11 @@ export class Model {
   }
 
   get window(): Span {
-    return state.zoom ?? [this.whole[0], Math.max(this.whole[1], this.whole[0] + 1)];
+    return state.zoom ?? this.opening;
+  }
+
+  get isZoomed(): boolean {
+    return this.window[0] > this.whole[0] || this.window[1] < this.whole[1];
   }
 
   get markers(): number[] {
@@ -143,7 +175,7 @@ export class Model {
     const chosen = this.data.books.at(known ?? this.firstBook);
     return {
       range: ends.length ? [ends[0], ends[ends.length - 1]] : null,
-      zoom: from < to && to - from < this.whole[1] - this.whole[0] ? [from, to] : null,
+      zoom: zoom && from < to ? [from, to] : null,
       cursor: cursor === null ? null : this.snap(cursor),
       markers: markers && this.snapAll(markers),
       book: known,
@@ -167,7 +199,15 @@ export class Model {
 
   bookName(book: Book): string {
     const name = `${book.layer} on ${deviceName(book.device)}`;
-    return this.processes.size > 1 ? `${this.processName(book.process)}: ${name}` : name;
+    return this.processes.size > 1 ? `${this.processName(book.process)} · ${name}` : name;
+  }
+
+  /** What tells apart the sites of one line: the operator, or else the line's caller. */
+  siteDetail(site: Site): string {
+    const places = this.stacks.of(site);
+    const own = places.findIndex(({ label }) => label === this.siteName(site));
+    const caller = own >= 0 && places[own].role === "native" && places[own + 1]?.label;
+    return caller ? `← ${caller}` : (site.via ?? "");
   }
 
   siteName(site: Site): string {

@@ -8,7 +8,7 @@ import { type State, update } from "../ui/store";
 const OPEN_FINDINGS = 3;
 const LINKED_SITES = 3;
 
-const TITLES: Partial<Record<string, string>> = { oom: "out of memory", host_oom_kill: "killed" };
+const TITLES: Partial<Record<string, string>> = { oom: "OOM", host_oom_kill: "killed" };
 
 /** The tab with the evidence for each kind, where it is not the sites. */
 const EVIDENCE: Partial<Record<string, [tab: string, label: string]>> = {
@@ -71,7 +71,7 @@ function card(model: Model, finding: Finding, index: number): HTMLElement {
       h("details", { open: !index }, h("summary", {}, finding.text), h("ul", {}, ...more)),
       links(model, finding),
     ),
-    sparkline(model.data.sites[finding.sites[0]]?.history, 140, 44),
+    finding.kind !== "oom" && sparkline(model.data.sites[finding.sites[0]]?.history, 140, 44),
   );
 }
 
@@ -87,6 +87,6 @@ export function findings(model: Model): HTMLElement {
     ...cards.slice(0, OPEN_FINDINGS),
     rest.length > 0 &&
       h("details", {}, h("summary", {}, plural(rest.length, "more finding")), ...rest),
-    run.scope && note(run.scope),
+    run.scope && note(`${run.scope}.`),
   );
 }

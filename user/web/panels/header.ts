@@ -17,7 +17,9 @@ export function header(model: Model): HTMLElement {
     plural(run.events, "event"),
     plural(processes.length, "process", "processes"),
     run.steps ? `${plural(run.steps, "step")} (${run.stepSource})` : "no steps",
-    run.startedMs && `${new Date(run.startedMs).toISOString().slice(0, 16).replace("T", " ")} UTC`,
+    run.hasTimes &&
+      run.startedMs &&
+      `${new Date(run.startedMs).toISOString().slice(0, 16).replace("T", " ")} UTC`,
   ];
   document.title = `${title} · msleaks-bpf`;
   return h(
@@ -43,6 +45,8 @@ function summarised({ data, grid }: Model): string[] {
       `Only ${count(data.blocks.site.length)} blocks are listed one by one: the unreachable ` +
         "first, then those never freed, then the largest. Totals count them all.",
     folded && `${plural(folded, "smaller site is", "smaller sites are")} folded by library.`,
+    data.sourcesLeftOut &&
+      `${plural(data.sourcesLeftOut, "source file is", "source files are")} left out.`,
     data.steps.stride > 1 && `One step in ${count(data.steps.stride)} is drawn.`,
     data.marks.leftOut &&
       `The last ${plural(data.marks.leftOut, "mark is", "marks are")} left out.`,

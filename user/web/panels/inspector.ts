@@ -3,6 +3,7 @@ import { sparkline } from "../charts/sparkline";
 import type { Site } from "../data";
 import type { Model } from "../model/model";
 import { greatest, runningSums } from "../model/numbers";
+import type { Place } from "../model/stacks";
 import { type Child, h, note } from "../ui/dom";
 import { bytes, count, words } from "../ui/format";
 import { live, state } from "../ui/store";
@@ -36,6 +37,20 @@ function history(site: Site): Child {
   return line && h("figure", {}, line, note(`Live bytes ${when}, up to ${bytes(most)}`));
 }
 
+/** The line that names the site comes with its neighbours. */
+function sourceLines(model: Model, { file, line, label }: Place, siteName: string): Child {
+  const text = model.sources.get(file ?? "");
+  if (!text || !line || line > text.length) return null;
+  const reach = label === siteName ? 2 : 0;
+  const first = Math.max(line - reach, 1);
+  const lines = text.slice(first - 1, line + reach);
+  const indent = Math.min(...lines.filter((each) => each.trim()).map((each) => each.search(/\S/)));
+  const rows = lines.map((each, i) =>
+    h(first + i === line ? "b" : "span", {}, each.slice(indent) || " "),
+  );
+  return h("code", { class: "lines" }, ...rows);
+}
+
 function describe(model: Model, site: Site): Child[] {
   const about = [
     state.block !== null && `block ${state.block}`,
@@ -56,7 +71,7 @@ function describe(model: Model, site: Site): Child[] {
       ["Unreachable", site.unreachable ? bytes(site.unreachable) : null],
     ]),
     history(site),
-    ...stackList(model.stacks, site),
+    ...stackList(model.stacks, site, (place) => sourceLines(model, place, model.siteName(site))),
   ];
 }
 

@@ -79,7 +79,7 @@ function content(model: Model) {
   return [
     caption(model, "Allocations by calling library", "libraries"),
     rows.length
-      ? h("div", { class: "split" }, statistics, watch(charts, ["library"], arrange))
+      ? h("div", { class: "split wide" }, statistics, watch(charts, ["library"], arrange))
       : note("Nothing was allocated."),
   ];
 }

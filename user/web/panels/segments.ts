@@ -52,7 +52,7 @@ function segmentMap(model: Model, layout: Layout): HTMLElement {
     .sort((a, b) => b.size - b.used - (a.size - a.used))
     .slice(0, SHOWN_SEGMENTS);
   const total = shown.reduce((sum, { size }) => sum + size, 0);
-  const rowBytes = Math.max(greatest(shown.map(({ size }) => size)), total / 8);
+  const rowBytes = Math.max(greatest(shown.map(({ size }) => size)), total / 5);
   const pinning = new Set(layout.pins.map(({ site }) => site));
   const map = h(
     "div",
@@ -65,7 +65,8 @@ function segmentMap(model: Model, layout: Layout): HTMLElement {
         h(
           "figcaption",
           { title: `${segment.address}, ${segment.expandable ? "expandable" : "fixed"}` },
-          `${roundBytes(segment.size).replace(".0 ", " ")} · ${percent(segment.used, segment.size)} used`,
+          roundBytes(segment.size).replace(".0 ", " "),
+          segment.size > rowBytes / 6 && ` · ${percent(segment.used, segment.size)} used`,
         ),
       ),
     ),

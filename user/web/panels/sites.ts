@@ -2,7 +2,7 @@ import { sparkline } from "../charts/sparkline";
 import type { Site } from "../data";
 import type { Model } from "../model/model";
 import { choice, searchBox } from "../ui/controls";
-import { bar, note } from "../ui/dom";
+import { bar, h, note } from "../ui/dom";
 import { words } from "../ui/format";
 import { live, state } from "../ui/store";
 import { column, table } from "../ui/table";
@@ -35,9 +35,16 @@ function siteTable(model: Model) {
   if (retained) rows.sort((a, b) => retainedBy(b) - retainedBy(a));
   return table<Row>({
     name: "sites",
+    pageSize: 20,
     rows,
     columns: [
-      column("line", "Site", "code", (row) => model.siteName(row)),
+      column(
+        "line",
+        "Site",
+        "code",
+        (row) => model.siteName(row),
+        (row) => h("span", {}, model.siteName(row), h("small", {}, model.siteDetail(row))),
+      ),
       column("verdict", "Verdict", "text", undefined, verdictTag),
       ...bookColumns<Row>(model, (row) => books[row.book]),
       !!retained && column("retained", "Kept by range", "bytes", retainedBy),

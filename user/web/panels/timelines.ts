@@ -34,12 +34,12 @@ export function bookLines(model: Model, book: Book, edges: number[]): Line[] {
   ];
 }
 
-function deviceChart(model: Model, device: Device, books: Book[]): HTMLElement {
+function deviceChart(model: Model, device: Device, books: Book[], height: number): HTMLElement {
   const capacity = books.find((book) => book.capacity)?.capacity;
   const name = device === "host" ? "Host" : deviceName(device);
   return chart(model, {
     title: `${name} by layer${capacity ? `, of ${roundBytes(capacity)}` : ""}`,
-    height: 130,
+    height,
     process: model.process,
     device,
     lines: (edges) => books.flatMap((book) => bookLines(model, book, edges)),
@@ -50,7 +50,11 @@ function deviceChart(model: Model, device: Device, books: Book[]): HTMLElement {
 function bandsOf(model: Model): [line: string, sites: number[]][] {
   const { sites } = model.data;
   const own = [...sites.keys()].filter((i) => sites[i].book === model.bookIndex && sites[i].id);
-  const lines = [...groupBy(own, (i) => model.siteName(sites[i]))].map(([line, members]) => ({
+  const byLine = (i: number) =>
+    model.siteName(sites[i]) + (sites[i].verdict === "leak" ? " (leak)" : "");
+  const inDetail = (i: number) => `${byLine(i)} ${model.siteDetail(sites[i])}`;
+  const hasFewLines = new Set(own.map(byLine)).size < BANDS / 2 + 1;
+  const lines = [...groupBy(own, hasFewLines ? inDetail : byLine)].map(([line, members]) => ({
     line,
     members,
     leaks: members.some((i) => sites[i].verdict === "leak"),
@@ -88,8 +92,8 @@ function siteLines(model: Model, edges: number[]): Line[] {
       style: "stacked",
       values: values[bands.length],
     });
-  const label = grid.length ? "total, at its highest" : "total";
-  return [...lines, { label, colour: "grey", style: "line", values: total.high }];
+
+  return [...lines, { label: "total", colour: "grey", style: "line", values: total.high }];
 }
 
 function siteChart(model: Model): HTMLElement | undefined {
@@ -145,9 +149,14 @@ function processCharts(model: Model) {
     ([, [first, second]]) =>
       second || first !== model.book || model.level("book", "reserved", { book: model.bookIndex }),
   );
+  const isAside = (device: Device) => device === "host" && model.book?.device !== "host";
+  const charts = (aside: boolean) =>
+    devices
+      .filter(([device]) => isAside(device) === aside)
+      .map(([device, ofDevice]) => deviceChart(model, device, ofDevice, aside ? 90 : 140));
   return [
-    ...devices.map(([device, ofDevice]) => deviceChart(model, device, ofDevice)),
-    h("div", { class: "multiples" }, ...hostCharts(model)),
+    ...charts(false),
+    h("div", { class: "multiples" }, ...charts(true), ...hostCharts(model)),
   ];
 }
 

@@ -4,7 +4,7 @@ import type { Model } from "../model/model";
 import { bookMenu } from "../ui/controls";
 import { bar, button, h } from "../ui/dom";
 import { seconds } from "../ui/format";
-import { type Span, state, update, watch } from "../ui/store";
+import { live, type Span, state, update, watch } from "../ui/store";
 
 function rangeField(model: Model, end: 0 | 1): HTMLElement {
   const name = end ? "to" : "from";
@@ -51,20 +51,23 @@ export function toolbar(model: Model): HTMLElement {
       action(
         "−",
         () => zoomBy(model, 2),
-        () => !!state.zoom,
+        () => model.isZoomed,
         "Zoom out",
       ),
       action(
         "Whole run",
-        () => update({ zoom: null }),
-        () => !!state.zoom,
+        () => update({ zoom: model.whole }),
+        () => model.isZoomed,
       ),
     ),
-    h(
-      "details",
-      { class: "keys" },
-      h("summary", {}, "Drag to select · more keys"),
-      h("dl", {}, ...keys),
+    live(
+      ["zoom"],
+      () => {
+        const [from, to] = model.window.map((time) => model.timeName(time));
+        return [model.isZoomed && `Showing ${from} to ${to}`];
+      },
+      "note",
     ),
+    h("details", { class: "keys" }, h("summary", {}, "Mouse and keys"), h("dl", {}, ...keys)),
   );
 }

@@ -29,11 +29,17 @@ export function duration(time: number, resolution = Math.min(time / 100, 1e6)): 
   const digits = (unit: number) =>
     Math.min(9, Math.max(0, Math.ceil(-Math.log10(Math.max(resolution, 1) / unit))));
   if (!time) return "0";
-  if (time < 1e9 && resolution < 1e8) return `${(time / 1e6).toFixed(digits(1e6))} ms`;
+  if (time < 1e9 && resolution < 1e7) return `${(time / 1e6).toFixed(digits(1e6))} ms`;
   if (time < 600e9 || resolution < 1e9) return `${(time / 1e9).toFixed(digits(1e9))} s`;
   const whole = Math.round(time / 1e9);
   const pad = (part: number) => String(Math.floor(part)).padStart(2, "0");
   return `${Math.floor(whole / 3600)}:${pad((whole / 60) % 60)}:${pad(whole % 60)}`;
+}
+
+export function latency(time: number): string {
+  if (time < 1e3) return `${time} ns`;
+  const [unit, name] = time < 1e6 ? [1e3, "µs"] : time < 1e9 ? [1e6, "ms"] : [1e9, "s"];
+  return `${(time / unit).toFixed(1)} ${name}`;
 }
 
 export const deviceName = (device: number | string | null) =>

@@ -19,6 +19,8 @@ const defaults = {
   filter: "",
   verdict: "",
   layout: "",
+  file: "",
+  line: "",
   theme: "",
   everyProcess: false,
   exact: false,

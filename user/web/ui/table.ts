@@ -1,11 +1,18 @@
 // A table that sorts, shows its first rows, and can be walked with the keyboard.
 import { button, type Child, h, isTyping, put } from "./dom";
-import { baseName, bytes, change, count, duration } from "./format";
+import { baseName, bytes, change, count, duration, latency } from "./format";
 import { refresh, type State, watch } from "./store";
 
 export type Value = string | number | null | undefined;
 
-const NUMBERS = { id: String, count, bytes, change, time: (time: number) => duration(time) };
+const NUMBERS = {
+  id: String,
+  count,
+  bytes,
+  change,
+  latency,
+  time: (time: number) => duration(time),
+};
 export type Kind = keyof typeof NUMBERS | "text" | "code" | "path";
 
 export interface Column<Row> {
@@ -14,6 +21,8 @@ export interface Column<Row> {
   kind: Kind;
   value: (row: Row) => Value;
   render?: (row: Row) => Child;
+  /** Otherwise a number that is not known is a dash. */
+  blankIfUnknown?: boolean;
 }
 
 export interface TableOptions<Row> {
@@ -45,12 +54,20 @@ export function column<Row>(
 
 const classOf = (kind: Kind) => (kind in NUMBERS ? "number" : kind);
 
-function cell<Row>({ key, kind, value, render }: Column<Row>, row: Row): HTMLElement {
+function cell<Row>(
+  { key, kind, value, render, blankIfUnknown }: Column<Row>,
+  row: Row,
+): HTMLElement {
   const exact = value(row);
-  let text = exact == null ? (kind in NUMBERS ? "–" : "") : String(exact);
+  let text = exact == null ? (kind in NUMBERS && !blankIfUnknown ? "–" : "") : String(exact);
   if (typeof exact === "number" && kind in NUMBERS) text = NUMBERS[kind as "id"](exact);
   else if (kind === "path") text = baseName(text);
-  const unit = kind === "bytes" || kind === "change" ? " bytes" : kind === "time" ? " ns" : "";
+  const unit =
+    kind === "bytes" || kind === "change"
+      ? " bytes"
+      : kind === "time" || kind === "latency"
+        ? " ns"
+        : "";
   const title = typeof exact === "number" ? unit && count(exact) + unit : exact;
   return h(
     "td",
@@ -102,7 +119,7 @@ function rowElement<Row>(options: TableOptions<Row>, columns: Column<Row>[], row
 function heading<Row>(name: string, { key, title, kind }: Column<Row>, reorder: () => void) {
   const sort = () => {
     const order = orders.get(name);
-    const firstSign = kind === "bytes" || kind === "change" || kind === "count" ? -1 : 1;
+    const firstSign = ["bytes", "change", "count", "latency"].includes(kind) ? -1 : 1;
     orders.set(name, { key, sign: order?.key === key ? -order.sign : firstSign });
     reorder();
     refresh();
