@@ -1,6 +1,7 @@
 """The HTML page, driven in Chromium. Its numbers are judged by `report` and by the workloads."""
 
 import json
+import os
 import re
 import shutil
 from contextlib import closing
@@ -10,6 +11,7 @@ import pytest
 
 from harness import build
 from harness.browser import Browser
+from harness.child import poll
 from harness.host import heap_job
 from harness.pages import COMPARED, assert_equals_report, made_up, run
 from harness.pools import pool_libraries
@@ -103,6 +105,8 @@ def test_the_keyboard_selects_a_step_and_the_url_keeps_it(browser, demo):
     assert flame() == 172 * MIB
     browser.do("click", "[data-value=end]")
     assert flame() == 80 * MIB
+    browser.do("click", ".flame g[name^=record_loss]")
+    assert any(label.startswith("record_loss") for label in browser.texts(".flame div"))
     browser.open(demo.page, "range=9,x&zoom=5,5&site=999&book=-1&markers=1e99&tab=no&frames=no")
     assert browser.legend()["total"] == 172 * MIB
 
@@ -164,13 +168,12 @@ def test_libraries_follow_their_charts_and_leaks_are_listed(shared_lab, browser)
     browser.do("click", ".library-charts h3")
     picked = browser.do("attributes", "tr.picked [data-key=library]", "title")
     assert picked == orders[1][:1]
-    assert str(shared_lab.workload("heap")) in [row["name"] for row in browser.table("maps")]
+    assert os.readlink(f"/proc/{job.pid}/exe") in [row["name"] for row in browser.table("maps")]
 
 
 def test_the_segment_map_shows_what_pins_a_pool(shared_lab, browser):
-    """Each 20 MiB segment is left with one small tensor."""
-    commands = ["activation 9437184", "activation 9437184", "tensor 2097152"] * 5
-    commands += ["free 1 3", "free 2 3", "weight 41943040"]
+    """Each 20 MiB segment is left with small tensors only."""
+    commands = ["activation 9000000", "tensor 1500000"] * 8 + ["free 1 2", "weight 41943040"]
     libraries = pool_libraries(shared_lab)
     tracer = shared_lab.tracer("--", shared_lab.workload("pool"), *commands, libraries=libraries)
     source = recorded(tracer.finish())
@@ -224,6 +227,15 @@ def test_hostile_marks_paths_and_symbols_show_as_text(shared_lab, browser):
     for tab in browser.do("attributes", "[role=tab]", "data-tab"):
         browser.do("click", f"[data-tab={tab}]")
         assert browser.texts("#injected") == []
+
+
+def test_no_tab_is_wider_than_a_laptop(browser, demo):
+    browser.open(demo.page)
+    browser.do("resize", 1180, 700)
+    poll(lambda: browser.do("evaluate", "document.body.scrollWidth <= 1180"), "the charts to fit")
+    for tab in browser.do("attributes", "[role=tab]", "data-tab"):
+        browser.do("click", f"[data-tab={tab}]")
+        assert browser.do("evaluate", "document.body.scrollWidth") <= 1180, tab
 
 
 def test_the_policy_refuses_requests_and_html(browser, demo):

@@ -71,6 +71,7 @@ const commands = {
   },
   screenshot: (path, fullPage) => page.screenshot({ path, fullPage }).then(() => null),
   leave: () => page.goto("about:blank").then(() => null),
+  resize: (width, height) => page.setViewportSize({ width, height }),
   quit: () => browser.close(),
 };
 

@@ -74,7 +74,7 @@ export function notices(model: Model): HTMLElement {
     !run.hasTimes &&
       "The file has no times, so the axis shows how far through its records a point is.",
   ].filter((line): line is string => Boolean(line));
-  if (gaps.length) unseen.push("Times with missing events are shaded yellow on the timelines.");
+  if (gaps.length) unseen.push("Gaps and losses are shaded yellow on the timelines.");
   return h(
     "div",
     {},

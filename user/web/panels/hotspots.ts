@@ -1,6 +1,6 @@
 // What each source line caused, beside the call instructions that it was compiled to.
 import type { Model } from "../model/model";
-import { greatest } from "../model/numbers";
+import { greatest, groupBy } from "../model/numbers";
 import { bar, h, note } from "../ui/dom";
 import { baseName, bytes } from "../ui/format";
 import { live, state, update, watch } from "../ui/store";
@@ -71,11 +71,14 @@ function linePane(model: Model, file: File): HTMLElement {
       { class: "heat", style: `--share: ${(100 * (line.bytes ?? 0)) / most}%` },
       line.text ?? line.function,
     );
+  const rows = listing(model, file);
+  const numbers = new Set(rows.map(({ line }) => line));
+  const skips = ({ line }: Line) => line && model.sources.has(file.path) && !numbers.has(line + 1);
   return table<Line>({
     name: "hotspots",
-    rows: listing(model, file),
+    rows,
     pageSize: 200,
-    rowClass: (line) => !line.instructions && "minor",
+    rowClass: (line) => `${line.instructions ? "" : "minor"} ${skips(line) ? "skips" : ""}`,
     columns: [
       column("number", "Line", "id", (line) => line.line),
       column("text", "Source", "code", (line) => line.text ?? line.function, source),
@@ -88,9 +91,13 @@ function linePane(model: Model, file: File): HTMLElement {
 }
 
 function instructionPane(file: File): HTMLElement | false {
-  const rows = file.lines.flatMap((line) =>
-    (line.instructions ?? []).map((each) => ({ ...each, from: line })),
+  // Inlining puts one instruction under several lines.
+  const uses = file.lines.flatMap((line) =>
+    (line.instructions ?? []).map((each) => ({ each, key: keyOf(line) })),
   );
+  const rows = [...groupBy(uses, ({ each }) => `${each.module} ${each.address}`).values()]
+    .map((group) => ({ ...group[0].each, lines: group.map(({ key }) => key) }))
+    .sort((a, b) => a.module.localeCompare(b.module) || Number(a.address) - Number(b.address));
   type Row = (typeof rows)[number];
   return (
     rows.length > 0 &&
@@ -105,8 +112,8 @@ function instructionPane(file: File): HTMLElement | false {
         ),
         ...figureColumns<Row>(file).slice(0, 2),
       ],
-      pick: (row) => update({ line: keyOf(row.from) }),
-      isPicked: (row) => keyOf(row.from) === state.line,
+      pick: (row) => update({ line: row.lines[0] }),
+      isPicked: (row) => row.lines.includes(state.line),
       pickKeys: ["line"],
     })
   );

@@ -12,8 +12,9 @@ import { stackList } from "./stack";
 export function verdictTag(site: Site): Child {
   const tones: Partial<Record<string, string>> = { leak: "bad", late_release: "warn" };
   const tone = site.suppressed ? "" : (tones[site.verdict ?? ""] ?? "");
-  const text = site.segmentsOf ? `${site.segmentsOf} segments` : words(site.verdict ?? "");
-  return text && h("span", { class: `tag ${tone}`, title: site.reason ?? undefined }, text);
+  const text = site.segmentsOf ? "segments" : words(site.verdict ?? "");
+  const title = site.segmentsOf ? `Segments of the ${site.segmentsOf} pool` : site.reason;
+  return text && h("span", { class: `tag ${tone}`, title: title ?? undefined }, text);
 }
 
 export function growth({ perStep, perHour }: Site): string {

@@ -17,12 +17,12 @@ export interface Panel {
 export const SELECTION = ["range", "process", "everyProcess", "exact"] as const;
 
 export function bookColumns<Row>(model: Model, bookOf: (row: Row) => Book | undefined) {
-  const several = (key: keyof Book) => new Set(model.data.books.map((book) => book[key])).size > 1;
+  const shown = model.data.books.filter((book) => model.shows(book.process));
   const device = (row: Row) => bookOf(row)?.device;
   const columns: (Column<Row> | false)[] = [
     state.everyProcess && column("pid", "PID", "id", (row) => bookOf(row)?.pid),
     column("layer", "Layer", "text", (row) => bookOf(row)?.layer),
-    several("device") &&
+    shown.some((book) => book.device !== shown[0].device) &&
       column(
         "device",
         "Device",

@@ -43,7 +43,7 @@ export function stackList(
   });
   const items = runs.flatMap((run) => {
     const rows = run.map((place) => frameRow(place, extra));
-    if (!isMinor(run[0]) || run.length < 4 || runs.length === 1) return rows;
+    if (!isMinor(run[0]) || run.length < 3 || runs.length === 1) return rows;
     const summary = h("summary", {}, `${run.length} ${hasPython ? "native" : "allocator"} frames`);
     return h("li", { class: "folded" }, h("details", {}, summary, h("ol", {}, ...rows)));
   });
