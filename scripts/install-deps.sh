@@ -33,6 +33,7 @@ apt_packages() {
     test | test-unit | test-sanitized | test-e2e)
         echo libcmocka-dev lld llvm python3 python3-pytest sudo util-linux mount \
             heaptrack valgrind libjemalloc2 libtcmalloc-minimal4 golang-go libxml2-utils chromium \
+            systemd \
             pkgconf
         ;;
     lint) echo libcmocka-dev clang-format clang-tidy shellcheck black flake8 ;;
@@ -99,7 +100,7 @@ elif [ -n "$missing" ]; then
 fi
 
 case " $* " in
-*" test "* | *" test-e2e "*) "$scripts/install-torch.sh" ;;
+*" test "* | *" test-e2e "*) "$scripts/install-torch.sh" && "$scripts/install-prometheus.sh" ;;
 esac
 case " $* " in
 *" test-pythons "*) "$scripts/install-pythons.sh" ;;

@@ -85,7 +85,7 @@ static struct gate judge_oom(const struct summary *summary)
 
     array_for_each (process, &summary->processes)
         if ((*process)->oom_count || (*process)->oom_killed)
-            return decide(GATE_TRIPPED, "pid %u ran out of %smemory", (*process)->pid,
+            return decide(GATE_TRIPPED, "pid %s ran out of %smemory", label_pid(*process).text,
                           (*process)->oom_count ? "" : "host ");
     if (dropped_ooms(summary))
         return decide(GATE_TRIPPED, "a process that has ended ran out of memory");
@@ -127,8 +127,9 @@ static struct gate judge_peak(const struct summary *summary, const struct peak_l
     if (!is_over && coverage.result)
         return coverage;
     return decide(
-        is_over ? GATE_TRIPPED : GATE_PASSED, "%s of pid %u peaked at %s, %s %s %s%s",
-        layer_name(highest->layer), highest->process->pid, label_bytes(highest->peak_bytes).text,
+        is_over ? GATE_TRIPPED : GATE_PASSED, "%s of pid %s peaked at %s, %s %s %s%s",
+        layer_name(highest->layer), label_pid(highest->process).text,
+        label_bytes(highest->peak_bytes).text,
         label_bytes(MAX(highest->peak_bytes, limit->bytes) - MIN(highest->peak_bytes, limit->bytes))
             .text,
         is_over ? "over" : "under", label_bytes(limit->bytes).text,

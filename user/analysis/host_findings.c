@@ -158,9 +158,9 @@ static int add_growth(const struct summary *summary, finding_list *findings,
         return 0;
     struct finding *finding = finding_add(
         findings, FINDING_HOST_GROWTH,
-        "The host memory of process %u keeps growing, by about %s an hour, while no device memory "
+        "The host memory of process %s keeps growing, by about %s an hour, while no device memory "
         "does",
-        process->pid,
+        label_pid(process).text,
         label_bytes((uint64_t)MIN((double)growth / (double)span * NS_PER_HOUR, 1e18)).text);
     if (!finding)
         return -1;
@@ -177,8 +177,8 @@ static int add_kill(const struct summary *summary, finding_list *findings,
 {
     struct finding *finding =
         finding_add(findings, FINDING_HOST_OOM_KILL,
-                    "The kernel killed process %u at %s, for want of host memory", process->pid,
-                    label_duration(process->oom_kill_time).text);
+                    "The kernel killed process %s at %s, for want of host memory",
+                    label_pid(process).text, label_duration(process->oom_kill_time).text);
 
     if (!finding)
         return -1;

@@ -42,10 +42,11 @@ static struct phrase describe_live(const struct summary *summary, const struct p
 {
     const struct device_use *use = &oom->use;
     struct phrase phrase;
-    char holder[32] = "";
+    char holder[256] = "";
 
     if (oom->largest_site && oom->largest_site->book->process != oom->site->book->process)
-        snprintf(holder, sizeof(holder), " of pid %u", oom->largest_site->book->process->pid);
+        snprintf(holder, sizeof(holder), " of pid %s",
+                 label_pid(oom->largest_site->book->process).text);
     if (use->capacity && oom->request.size > use->capacity)
         snprintf(phrase.text, sizeof(phrase.text), "that is more than the whole device has");
     else if (request_dominates(oom))
@@ -72,9 +73,9 @@ static struct phrase describe_cause(const struct summary *summary, const struct 
                  label_bytes(use->own_idle).text);
     else if (oom->cause == OOM_CACHED)
         snprintf(phrase.text, sizeof(phrase.text),
-                 "%s lay cached and unused in other pools, most of it in the %s pool of pid %u",
+                 "%s lay cached and unused in other pools, most of it in the %s pool of pid %s",
                  label_bytes(use->other_idle).text, layer_name(oom->idlest_pool->layer),
-                 oom->idlest_pool->process->pid);
+                 label_pid(oom->idlest_pool->process).text);
     else
         snprintf(phrase.text, sizeof(phrase.text),
                  "the trace cannot explain it, since it accounts for only %s%s%s",

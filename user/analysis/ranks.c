@@ -24,13 +24,18 @@ static int order_kinds(const struct book *a, const struct book *b)
                ?: COMPARE(a->device == DEVICE_HOST, b->device == DEVICE_HOST);
 }
 
+/* One number on two hosts is two ranks, as where only LOCAL_RANK is set. */
+static int order_ranks(const struct book *a, const struct book *b)
+{
+    return order_kinds(a, b) ?: COMPARE(a->process->rank, b->process->rank) ?: strcmp(a->process->host ?: "", b->process->host ?: "");
+}
+
 static int compare_ranks(const void *left, const void *right)
 {
     const struct book *a = ((const struct rank *)left)->book;
     const struct book *b = ((const struct rank *)right)->book;
 
-    return order_kinds(a, b) ?: COMPARE(a->process->rank, b->process->rank) ?:
-           COMPARE(b->peak_bytes, a->peak_bytes) ?: COMPARE(a->process->id, b->process->id) ?:
+    return order_ranks(a, b) ?: COMPARE(b->peak_bytes, a->peak_bytes) ?: COMPARE(a->process->id, b->process->id) ?:
            COMPARE(a->device, b->device);
 }
 
@@ -50,8 +55,7 @@ static int list_ranks(const struct summary *summary, rank_list *ranks)
     array_for_each (rank, ranks) {
         const struct book *last = kept ? ranks->items[kept - 1].book : NULL;
 
-        if (!last || order_kinds(last, rank->book) ||
-            last->process->rank != rank->book->process->rank)
+        if (!last || order_ranks(last, rank->book))
             ranks->items[kept++] = *rank;
     }
     ranks->count = kept;
@@ -66,7 +70,7 @@ static int compare_numbers(const void *left, const void *right)
 static uint64_t median_of(uint64_t *values, size_t count)
 {
     qsort(values, count, sizeof(*values), compare_numbers);
-    return values[(count - 1) / 2];
+    return count ? values[(count - 1) / 2] : 0;
 }
 
 /* Pipeline stages differ by design, so the usual spread counts too. Two ranks have no majority. */
@@ -76,21 +80,24 @@ static int mark_odd_peaks(struct rank *ranks, size_t count)
 
     if (!values)
         return fail_no_memory();
+    size_t compared = 0, odd = 0;
     for (size_t i = 0; i < count; i++)
-        values[i] = ranks[i].book->peak_bytes;
-    uint64_t median = median_of(values, count);
-    for (size_t i = 0; i < count; i++)
+        if (!ranks[i].is_left_out)
+            values[compared++] = ranks[i].compared_peak;
+    uint64_t median = median_of(values, compared);
+    for (size_t i = 0; i < compared; i++)
         values[i] = MAX(values[i], median) - MIN(values[i], median);
     uint64_t margin =
-        MAX(MAX(median / ODD_SHARE, ODD_BYTES), ODD_DEVIATIONS * median_of(values, count));
-    size_t odd = 0;
+        MAX(MAX(median / ODD_SHARE, ODD_BYTES), ODD_DEVIATIONS * median_of(values, compared));
     free(values);
-    for (size_t i = 0; i < count; i++)
-        odd += ranks[i].book->peak_bytes > median + margin;
+    for (size_t i = 0; i < count; i++) {
+        ranks[i].has_odd_peak = !ranks[i].is_left_out && ranks[i].compared_peak > median + margin;
+        odd += ranks[i].has_odd_peak;
+    }
     for (size_t i = 0; i < count; i++) {
         ranks[i].median_peak = median;
         ranks[i].peers = count;
-        ranks[i].has_odd_peak = ranks[i].book->peak_bytes > median + margin && odd * 3 <= count;
+        ranks[i].has_odd_peak &= odd * 3 <= compared;
     }
     return 0;
 }
@@ -128,7 +135,7 @@ static void find_odd_site(const struct summary *summary, struct rank *rank,
         const struct listed_site *listed = summary_listed(summary, *site);
         const struct site_tally *tally = listed ? map_find(tallies, listed->id) : NULL;
 
-        if (!tally)
+        if (!tally || (rank->compared_as_rise && listed->judgement.verdict == VERDICT_STARTUP))
             continue;
         uint64_t usual = tally->usual_bytes / MAX(usual_ranks, 1), excess = 0;
         bool is_rare_leak = listed->judgement.verdict == VERDICT_LEAK &&
@@ -151,7 +158,7 @@ static void find_odd_site(const struct summary *summary, struct rank *rank,
 static int compare_peers(const struct summary *summary, struct rank *ranks, size_t count)
 {
     struct map tallies = MAP_OF(struct site_tally);
-    int result = mark_odd_peaks(ranks, count);
+    int result = ranks_line_up(ranks, count) ?: mark_odd_peaks(ranks, count);
     size_t usual = 0, judged = 0;
 
     for (size_t i = 0; i < count && !result; i++) {
@@ -189,6 +196,10 @@ static int add_evidence(const struct summary *summary, const struct rank *rank,
                              site_line(summary, site).text, label_bytes(site->bytes_at_peak).text,
                              label_bytes(rank->usual_site_bytes).text))
         return -1;
+    if (rank->has_odd_peak && rank->compared_to &&
+        finding_add_evidence(finding, "The ranks were compared over the %s steps that they share.",
+                             label_count(rank->compared_to - rank->compared_from + 1).text))
+        return -1;
     if (rank->host && finding_add_evidence(finding, "It ran on %s.", rank->host))
         return -1;
     return finding_advise(finding, "Look for work that only this rank does, such as logging, "
@@ -201,7 +212,7 @@ static int add_finding(const struct summary *summary, const struct rank *rank,
 {
     const struct book *book = rank->book;
     struct place_text line = site_line(summary, rank->site->site);
-    uint64_t excess = book->peak_bytes - MIN(rank->median_peak, book->peak_bytes);
+    uint64_t excess = rank->compared_peak - MIN(rank->median_peak, rank->compared_peak);
     struct finding *finding =
         rank->has_odd_peak
             ? finding_add(findings, FINDING_ODD_RANK,

@@ -58,9 +58,10 @@ int run_of_summary(struct run *run, const struct summary *summary)
 
         if (!book->allocations)
             continue;
-        if (array_push(&run->books, (struct run_book){process->id, process->pid, process->rank,
-                                                      book->device, book->layer, book->live_bytes,
-                                                      book->peak_bytes, process->attached_late}))
+        if (array_push(&run->books,
+                       (struct run_book){process->id, process->pid, process->rank, book->device,
+                                         book->layer, book->live_bytes, book->peak_bytes,
+                                         process->attached_late, .host = process->host}))
             return -1;
         array_for_each (site, &book->sites)
             if (add_site(array_last(&run->books), summary, *site))

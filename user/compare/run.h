@@ -19,6 +19,7 @@ struct run_book {
     uint64_t live_bytes, peak_bytes;
     bool attached_late;
     ARRAY(struct run_site) sites;
+    const char *host; /* NULL for a run on one host, and from a stored summary */
 };
 
 /* Start with zeroes. */

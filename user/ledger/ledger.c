@@ -1,4 +1,6 @@
 #include "base/error.h"
+#include "capture/dictionary.h"
+#include "capture/facts.h"
 #include "ledger/ledger_state.h"
 
 struct ledger *ledger_new(const struct ledger_options *options)
@@ -200,6 +202,10 @@ static int on_process_record(struct ledger *ledger, struct process *process,
         return ledger_on_unreachable(ledger, process, record);
     case RECORD_CARRIED:
         return ledger_on_carried(ledger, process, record);
+    case RECORD_FACT:
+        if (ledger->has_one_host || process->host || strcmp(record->fact.key, FACT_HOST) != 0)
+            return 0;
+        return keep_text(&process->host, record->fact.value);
     case RECORD_PROCESS_END:
         process->ended = true;
         return retire(ledger, process, record);
@@ -269,6 +275,7 @@ int ledger_push(struct ledger *ledger, const struct record *record)
     switch (record->kind) {
     case RECORD_START:
         ledger->recorded_devices = record->start->devices;
+        ledger->has_one_host = record->start->host;
         return 0;
     case RECORD_PROCESS:
         return add_process(ledger, record);

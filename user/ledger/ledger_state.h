@@ -6,6 +6,7 @@
 struct ledger {
     struct ledger_options options;
     struct device_set recorded_devices;
+    bool has_one_host;
     ARRAY(struct process *) processes;
     ARRAY(bool) python_lost;     /* by stack */
     struct ledger_totals totals; /* without the live bytes, which the books have */

@@ -4,6 +4,17 @@
 #include "capture/dictionary.h"
 #include "ledger/layer.h"
 
+#include <stdio.h>
+
+struct pid_label label_pid(const struct process *process)
+{
+    struct pid_label label;
+
+    snprintf(label.text, sizeof(label.text), "%u%s%s", process->pid, process->host ? "@" : "",
+             process->host ?: "");
+    return label;
+}
+
 struct process *process_new(const struct record *record)
 {
     struct process *process = calloc(1, sizeof(*process));
@@ -59,6 +70,7 @@ void process_free(struct process *process)
     array_free(&process->segments);
     array_free(&process->virtual_memory.sites);
     free(process->command);
+    free(process->host);
     free(process);
 }
 

@@ -64,6 +64,7 @@ struct process {
     uint32_t id, pid;
     int32_t rank;
     char *command; /* can be NULL */
+    char *host;    /* NULL unless the capture is of several */
     bool attached_late, ended;
     bool visible; /* the filter chose it */
     uint64_t launches;
@@ -88,6 +89,13 @@ struct process {
     struct map last_frees, last_unmaps;
     struct strays strays[LAYER_COUNT];
 };
+
+struct pid_label {
+    char text[128];
+};
+
+/* As 41, or as 41@node7 among several hosts, whose pids repeat. */
+struct pid_label label_pid(const struct process *process);
 
 struct process *process_new(const struct record *record);
 void process_free(struct process *process);

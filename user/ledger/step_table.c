@@ -118,6 +118,7 @@ int step_table_count(struct step_table *table, const struct step *step, const st
         array_push(&table->rows, (struct step_row){.step = step->number,
                                                    .group = step->group,
                                                    .start = step->start,
+                                                   .live_before = live_before,
                                                    .peak = live_before}))
         return -1;
 

@@ -22,7 +22,7 @@ struct step_row {
     uint32_t step, last_step, group;
     uint64_t start;
     struct turnover turnover;
-    uint64_t peak;
+    uint64_t live_before, peak;
     uint64_t reserved;                       /* a pool's, as the row ended; 0 if unknown */
     uint64_t not_freed_in_step, never_freed; /* of what it allocated */
     /* The largest of its changes are in the table's list, the very largest first. */

@@ -51,13 +51,13 @@ struct api_sentence api_verdict_sentence(const struct api_stats *stats)
     if (balance->verdict == API_TOO_LITTLE)
         SAY(sentence,
             "Whether the job is host-bound is unknown, since no synchronisation was timed; add a "
-            "bare --api. Over %s%s, process %u works in the chosen calls for %.200s.",
-            span.text, of_steps, balance->process->pid, working.text);
+            "bare --api. Over %s%s, process %s works in the chosen calls for %.200s.",
+            span.text, of_steps, label_pid(balance->process).text, working.text);
     else
         SAY(sentence,
-            "%s: over %s%s, process %u waits for the device for %.200s and works in timed calls "
+            "%s: over %s%s, process %s waits for the device for %.200s and works in timed calls "
             "for %.200s.",
-            answers[balance->verdict], span.text, of_steps, balance->process->pid,
+            answers[balance->verdict], span.text, of_steps, label_pid(balance->process).text,
             describe_share(balance, balance->waiting_ns, balance->waiting_call).text, working.text);
     add_share_of_probes(stats, &sentence);
     return sentence;

@@ -17,9 +17,14 @@ static void write_books(struct sheet *sheet, const struct comparison *runs)
         {"base_live_bytes", "BASE LIVE", COLUMN_BYTES},
         {"new_live_bytes", "NEW LIVE", COLUMN_BYTES},
         {"live_change", "CHANGE", COLUMN_BYTE_CHANGE},
+        {"base_host", "BASE HOST"},
+        {"new_host", "NEW HOST"},
     };
+    bool has_hosts = false;
 
-    sheet_table(sheet, "books", "Books", columns, COUNT_OF(columns));
+    array_for_each (pair, &runs->books)
+        has_hosts |= (pair->base && pair->base->host) || (pair->new && pair->new->host);
+    sheet_table(sheet, "books", "Books", columns, COUNT_OF(columns) - (has_hosts ? 0 : 2));
     array_for_each (pair, &runs->books) {
         const struct run_book *base = pair->base, *new = pair->new, *either = new ?: base;
 
@@ -30,7 +35,9 @@ static void write_books(struct sheet *sheet, const struct comparison *runs)
                                   CELL_IF(base, base->peak_bytes), CELL_IF(new, new->peak_bytes),
                                   CELL_IF(base && new, new->peak_bytes - base->peak_bytes),
                                   CELL_IF(base, base->live_bytes), CELL_IF(new, new->live_bytes),
-                                  CELL_IF(base && new, new->live_bytes - base->live_bytes)});
+                                  CELL_IF(base && new, new->live_bytes - base->live_bytes),
+                                  CELL_TEXT(base ? base->host : NULL),
+                                  CELL_TEXT(new ? new->host : NULL)});
     }
 }
 

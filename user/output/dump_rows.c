@@ -172,6 +172,8 @@ static int on_event(void *context, const struct event *event)
     if (!row.event)
         return 0;
     row.id = ++rows->count;
+    if (event->process->host)
+        row_add_text(&row, "host", event->process->host);
     return add_image(rows, &row) ?: rows->take(rows->context, &row);
 }
 

@@ -3,7 +3,7 @@
 
 #include "output/export.h"
 
-#define MAX_ROW_VALUES 17
+#define MAX_ROW_VALUES 18
 #define ROW_TEXT_SIZE 24
 
 enum value_kind {

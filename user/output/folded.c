@@ -28,6 +28,12 @@ static int write_site(FILE *out, const struct summary *summary, const struct sit
         return -1;
     fprintf(out, "pid %" PRIu32 " %s", site->book->process->pid,
             label_device(site->book->device).text);
+    if (site->book->process->host) {
+        struct place_text host;
+
+        snprintf(host.text, sizeof(host.text), "on %s", site->book->process->host);
+        write_frame(out, host);
+    }
     for (size_t i = places.list.count; i-- > 0;)
         write_frame(out, place_describe(&places.list.items[i]));
     if (!places.list.count)

@@ -198,6 +198,8 @@ static void put_sample(struct profile *profile, const struct listed_site *listed
     put_label(profile, &sample, "device", label_device(site->book->device).text);
     snprintf(text, sizeof(text), "%" PRIu32, site->book->process->pid);
     put_label(profile, &sample, "pid", text);
+    if (site->book->process->host)
+        put_label(profile, &sample, "host", site->book->process->host);
     snprintf(text, sizeof(text), "%016" PRIx64, listed->id);
     put_label(profile, &sample, "site", text);
     message_put_nested(&profile->message, PROFILE_SAMPLE, &sample);

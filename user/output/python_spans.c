@@ -33,8 +33,7 @@ static int end_calls(const struct python_spans *spans, struct call_stack *stack,
 {
     while (stack->calls.count > kept) {
         const struct open_call *call = &stack->calls.items[--stack->calls.count];
-        struct python_span span = {call->frame, process->pid, stack->tid,
-                                   call->start, time,         unfinished};
+        struct python_span span = {call->frame, process, stack->tid, call->start, time, unfinished};
 
         if (steps_chosen_since(&process->steps, call->start) && spans->write(spans->context, &span))
             return -1;

@@ -8,7 +8,8 @@
 
 struct python_span {
     const struct frame *frame;
-    uint32_t pid, tid;
+    const struct process *process;
+    uint32_t tid;
     uint64_t start, end;
     bool unfinished; /* the recording ended first */
 };

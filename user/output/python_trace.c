@@ -41,7 +41,7 @@ static void write_row(FILE *out, const struct python_span *span, uint64_t wall_n
         fputs("N/A", out);
     else
         fprintf(out, "%" PRIu64, wall_ns + span->end);
-    fprintf(out, ",%u,%u" ROW_END, span->tid, span->pid);
+    fprintf(out, ",%u,%u" ROW_END, span->tid, span->process->pid);
 }
 
 static FILE *begin_file(struct export_job *job, uint32_t tid)

@@ -24,6 +24,8 @@ static struct label exact_label(enum column_kind kind, struct cell cell)
         strcpy(label.text, "host");
     else if (kind == COLUMN_DEVICE || kind == COLUMN_BYTE_CHANGE)
         snprintf(label.text, sizeof(label.text), "%" PRId64, cell.change);
+    else if (kind == COLUMN_PROCESS)
+        snprintf(label.text, sizeof(label.text), "%u", cell.process->pid);
     else if (kind == COLUMN_ADDRESS)
         snprintf(label.text, sizeof(label.text), "0x%" PRIx64, cell.number);
     else if (kind == COLUMN_SITE)
@@ -190,6 +192,14 @@ void sheet_note(struct sheet *sheet, const char *format, ...)
     free(note);
 }
 
+static bool brings_host(const struct sheet *sheet, size_t column)
+{
+    const struct summary *summary = sheet->request->summary;
+
+    return sheet->columns[column].kind == COLUMN_PROCESS && summary->processes.count &&
+           summary->processes.items[0]->host;
+}
+
 void sheet_table(struct sheet *sheet, const char *key, const char *title,
                  const struct column *columns, size_t column_count)
 {
@@ -215,7 +225,8 @@ void sheet_table(struct sheet *sheet, const char *key, const char *title,
         if (sheet->tables)
             fputc('\n', out);
         for (size_t i = 0; i < sheet->column_count; i++)
-            fprintf(out, "%s%c", columns[i].key, i + 1 < sheet->column_count ? ',' : '\n');
+            fprintf(out, "%s%s%c", columns[i].key, brings_host(sheet, i) ? ",host" : "",
+                    i + 1 < sheet->column_count ? ',' : '\n');
         break;
     }
     sheet->tables++;
@@ -254,14 +265,22 @@ void sheet_row(struct sheet *sheet, const struct cell *cells)
         return;
     for (size_t i = 0; i < sheet->column_count; i++) {
         enum column_kind kind = sheet->columns[i].kind;
+        struct cell host =
+            CELL_TEXT(kind == COLUMN_PROCESS && cells[i].known ? cells[i].process->host : NULL);
 
         if (notation == AS_JSON) {
             json_add(&sheet->json, object, sheet->columns[i].key, json_value(kind, cells[i]));
+            if (brings_host(sheet, i))
+                json_add(&sheet->json, object, "host", json_value(COLUMN_TEXT, host));
         } else if (notation == AS_CSV) {
             write_csv_cell(sheet->request->out, kind, cells[i]);
+            if (brings_host(sheet, i) && fputc(',', sheet->request->out) != EOF)
+                write_csv_cell(sheet->request->out, COLUMN_TEXT, host);
             fputc(i + 1 < sheet->column_count ? ',' : '\n', sheet->request->out);
         } else if (!is_known(kind, cells[i])) {
             keep_printable(sheet, kind == COLUMN_TEXT ? "" : "-");
+        } else if (kind == COLUMN_PROCESS) {
+            keep_printable(sheet, label_pid(cells[i].process).text);
         } else {
             keep_printable(sheet, kind == COLUMN_TEXT ? cells[i].text
                                                       : readable_label(kind, cells[i]).text);

@@ -8,7 +8,8 @@
 /* How text shows a value. JSON and CSV have bytes and nanoseconds. */
 enum column_kind {
     COLUMN_TEXT,
-    COLUMN_ID, /* a number without separators */
+    COLUMN_ID,      /* a number without separators */
+    COLUMN_PROCESS, /* its pid; among several hosts, JSON and CSV also get `host` */
     COLUMN_COUNT,
     COLUMN_BYTES,
     COLUMN_BYTE_CHANGE, /* signed */
@@ -34,6 +35,7 @@ struct cell {
         int64_t change; /* or a device */
         double share;
         const char *text;
+        const struct process *process;
     };
 };
 
@@ -42,6 +44,7 @@ struct cell {
 #define CELL_SIGNED(value) ((struct cell){true, .change = (value)})
 #define CELL_SHARE(value) ((struct cell){true, .share = (value)})
 #define CELL_TEXT(value) ((struct cell){true, .text = (value)}) /* NULL is unknown */
+#define CELL_PROCESS(value) ((struct cell){(value) != NULL, .process = (value)})
 
 struct sheet {
     const struct view_request *request;

@@ -59,8 +59,9 @@ struct title book_title(const char *subject, const struct book *book)
 {
     struct title title;
 
-    snprintf(title.text, sizeof(title.text), "%s (pid %u, %s, %s)", subject, book->process->pid,
-             label_device(book->device).text, layer_name(book->layer));
+    snprintf(title.text, sizeof(title.text), "%s (pid %s, %s, %s)", subject,
+             label_pid(book->process).text, label_device(book->device).text,
+             layer_name(book->layer));
     return title;
 }
 
@@ -84,7 +85,7 @@ void write_site_shares(struct site_sheet *page, const char *key, const char *tit
 void begin_blocks(struct site_sheet *page, const char *key, const char *title)
 {
     static const struct column columns[] = {
-        {"pid", "PID", COLUMN_ID},
+        {"pid", "PID", COLUMN_PROCESS},
         {"device", NULL, COLUMN_DEVICE},
         {"layer", "LAYER", COLUMN_TEXT},
         {"block", NULL, COLUMN_ID},

@@ -12,15 +12,15 @@ struct site_sheet {
 
 // clang-format off
 #define BOOK_COLUMNS \
-    {"pid", "PID", COLUMN_ID}, {"device", "DEVICE", COLUMN_DEVICE}, {"layer", "LAYER", COLUMN_TEXT}
+    {"pid", "PID", COLUMN_PROCESS}, {"device", "DEVICE", COLUMN_DEVICE}, {"layer", "LAYER", COLUMN_TEXT}
 /* For a table that text shows under its book's name. */
 #define UNTITLED_BOOK_COLUMNS \
-    {"pid", NULL, COLUMN_ID}, {"device", NULL, COLUMN_DEVICE}, {"layer", NULL, COLUMN_TEXT}
+    {"pid", NULL, COLUMN_PROCESS}, {"device", NULL, COLUMN_DEVICE}, {"layer", NULL, COLUMN_TEXT}
 #define SITE_COLUMNS {"site", NULL, COLUMN_SITE}, {"line", "SITE", COLUMN_TEXT}
 // clang-format on
 
 #define BOOK_CELLS(book)                                                                           \
-    CELL((book)->process->pid), CELL_SIGNED((book)->device), CELL_TEXT(layer_name((book)->layer))
+    CELL_PROCESS((book)->process), CELL_SIGNED((book)->device), CELL_TEXT(layer_name((book)->layer))
 #define SITE_CELLS(page, site) site_id_cell(page, site), site_line_cell(page, site)
 #define STEP_CELL(step) CELL_IF(step, step)
 #define SHARE_CELL(part, whole)                                                                    \
@@ -41,7 +41,7 @@ struct cell site_line_cell(struct site_sheet *page, const struct site *site);
 struct cell time_cell(const struct site_sheet *page, uint64_t time);
 
 struct title {
-    char text[256];
+    char text[384];
 };
 
 /* Such as "Sites (pid 41, npu0, pta)". */

@@ -27,10 +27,15 @@ static int write_bar(const struct trace *trace, const struct block *block, uint6
     trace_write_span(file->out, block->time, end);
     fprintf(file->out,
             ",\"args\":{\"addr\":%" PRIu64 ",\"size\":%" PRIu64
-            ",\"pid\":%u,\"layer\":\"%s\",\"step\":%u,\"reason\":\"%s\"}}",
+            ",\"pid\":%u,\"layer\":\"%s\",\"step\":%u,\"reason\":\"%s\"",
             address, block->size, book->process->pid, layer_name(book->layer),
             steps_are_windows(&book->process->steps) ? 0 : block->latest_step,
             never_freed ? "never freed" : "freed late");
+    if (book->process->host) {
+        fputs(",\"host\":", file->out);
+        text_write_json(file->out, book->process->host);
+    }
+    fputs("}}", file->out);
     return export_check(trace->job, file->out);
 }
 
@@ -131,7 +136,8 @@ static int write_range_edge(const struct trace *trace, const struct event *event
 
     snprintf(name, sizeof(name), "mstx_%s%" PRIu64 "_%s", range->step ? "step" : "range",
              range->step ? range->step : range->id, edge);
-    return write_instant(trace, event, name, MSTX_PID, DEVICES_OF_PROCESS);
+    return write_instant(trace, event, name, trace_pid(trace, event->process, TRACK_OF_MSTX),
+                         DEVICES_OF_PROCESS);
 }
 
 static int write_launch(const struct trace *trace, const struct event *event)
@@ -139,12 +145,13 @@ static int write_launch(const struct trace *trace, const struct event *event)
     char name[32];
 
     snprintf(name, sizeof(name), "kernel_%" PRIu64, event->process->launches);
-    return write_instant(trace, event, name, event->process->pid, HOST_AND_DEVICES);
+    return write_instant(trace, event, name, trace_pid(trace, event->process, TRACK_OF_PROCESS),
+                         HOST_AND_DEVICES);
 }
 
 static int on_process_event(const struct trace *trace, const struct event *event)
 {
-    uint32_t pid = event->process->pid;
+    uint32_t pid = trace_pid(trace, event->process, TRACK_OF_PROCESS);
 
     switch (event->record->kind) {
     case RECORD_FREE:
@@ -161,7 +168,8 @@ static int on_process_event(const struct trace *trace, const struct event *event
     case RECORD_FREE_FAILED:
         return write_instant(trace, event, "free_failed", pid, DEVICES_OF_PROCESS);
     case RECORD_MARK:
-        return write_instant(trace, event, "mstx_mark", MSTX_PID, DEVICES_OF_PROCESS);
+        return write_instant(trace, event, "mstx_mark",
+                             trace_pid(trace, event->process, TRACK_OF_MSTX), DEVICES_OF_PROCESS);
     case RECORD_RANGE_START:
         return write_range_edge(trace, event, "start");
     case RECORD_RANGE_END:
@@ -191,7 +199,9 @@ static int on_event(void *context, const struct event *event)
         return write_instant(trace, event, "probe_gap", record->gap.pid, HOST_AND_DEVICES);
     if (record->kind == RECORD_LOSS)
         return write_instant(trace, event, "events_lost",
-                             event->process ? event->process->pid : MSTX_PID, HOST_AND_DEVICES);
+                             event->process ? trace_pid(trace, event->process, TRACK_OF_PROCESS)
+                                            : MSTX_PID,
+                             HOST_AND_DEVICES);
     if (record->kind == RECORD_MARKER)
         return write_instant(trace, event, "marker", MSTX_PID, HOST_AND_DEVICES);
     if (!event->process)
@@ -213,7 +223,7 @@ static int on_step_end(void *context, const struct process *process, const struc
     array_for_each (file, &trace->files) {
         if (!trace_is_audience(trace, file, process, DEVICES_OF_PROCESS))
             continue;
-        trace_begin_event(file, 'X', name, MSTX_PID, step->tid);
+        trace_begin_event(file, 'X', name, trace_pid(trace, process, TRACK_OF_MSTX), step->tid);
         trace_write_span(file->out, step->start, time);
         putc('}', file->out);
     }

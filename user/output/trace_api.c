@@ -54,7 +54,7 @@ static void write_call(const struct trace *trace, struct trace_file *file,
 
     trace_begin_named_event(file, returned ? 'X' : 'i',
                             dictionary_name(&trace->summary->dictionary, call->name),
-                            event->process->pid, record->tid);
+                            trace_pid(trace, event->process, TRACK_OF_PROCESS), record->tid);
     if (returned)
         trace_write_span(file->out, call->start, record->time);
     else
@@ -65,12 +65,13 @@ static void write_call(const struct trace *trace, struct trace_file *file,
     fputs("}}", file->out);
 }
 
-static void write_block(struct trace_file *file, const struct event *event)
+static void write_block(const struct trace *trace, struct trace_file *file,
+                        const struct event *event)
 {
     const struct record *record = event->record;
 
     trace_begin_event(file, 'i', record->kind == RECORD_ALLOC ? "alloc" : "free",
-                      event->process->pid, record->tid);
+                      trace_pid(trace, event->process, TRACK_OF_PROCESS), record->tid);
     trace_write_time(file->out, record->time);
     fprintf(file->out,
             ",\"cat\":\"block\",\"args\":{\"correlation\":%" PRIu64 ",\"addr\":%" PRIu64
@@ -90,7 +91,7 @@ int trace_api_push(const struct trace *trace, const struct event *event)
         if (!trace_is_audience(trace, file, event->process, DEVICES_OF_PROCESS))
             continue;
         if (is_tied_block)
-            write_block(file, event);
+            write_block(trace, file, event);
         else
             write_call(trace, file, event);
         if (export_check(trace->job, file->out))

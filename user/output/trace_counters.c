@@ -21,7 +21,8 @@ static int write_counter(const struct trace *trace, const struct record *record,
 {
     struct trace_file *file = trace_file_of(trace, book->device);
 
-    trace_begin_event(file, 'C', name, book->process->pid, record->tid);
+    trace_begin_event(file, 'C', name, trace_pid(trace, book->process, TRACK_OF_PROCESS),
+                      record->tid);
     trace_write_time(file->out, record->time);
     fprintf(file->out, ",\"args\":{\"size\":%" PRIu64 "}}", bytes);
     return export_check(trace->job, file->out);

@@ -4,6 +4,18 @@
 
 #include <inttypes.h>
 
+/* Linux gives none so high. */
+#define FIRST_MADE_UP_PID 5000000
+
+uint32_t trace_pid(const struct trace *trace, const struct process *process, enum trace_track track)
+{
+    if (process->host)
+        return FIRST_MADE_UP_PID + process->id * TRACKS_OF_A_PROCESS + track;
+    if (track == TRACK_OF_PROCESS)
+        return process->pid;
+    return track == TRACK_OF_MSTX ? MSTX_PID : trace->python_pid;
+}
+
 struct trace_file *trace_file_of(const struct trace *trace, int32_t device)
 {
     array_for_each (file, &trace->files)
@@ -76,13 +88,31 @@ static void write_process_metadata(struct trace_file *file, uint32_t pid, const 
     fprintf(file->out, ",\"args\":{\"sort_index\":%zu}}", sort_index);
 }
 
+static void name_process(const struct trace *trace, struct trace_file *file,
+                         const struct process *process, size_t *sort_index)
+{
+    const char *names[] = {process->command ?: "", "mstx", "python"};
+    bool has_python = file->device == DEVICE_HOST && trace->summary->start.python_sample_ns;
+    char name[512];
+
+    if (!process->host) {
+        write_process_metadata(file, process->pid, process->command, (*sort_index)++);
+        return;
+    }
+    for (enum trace_track track = 0; track <= (has_python ? TRACK_OF_PYTHON : TRACK_OF_MSTX);
+         track++) {
+        snprintf(name, sizeof(name), "%s %s", label_pid(process).text, names[track]);
+        write_process_metadata(file, trace_pid(trace, process, track), name, (*sort_index)++);
+    }
+}
+
 void trace_end_file(const struct trace *trace, struct trace_file *file)
 {
     size_t sort_index = 0;
 
     array_for_each (process, &trace->summary->processes)
         if ((*process)->books.count && trace_is_audience(trace, file, *process, HOST_AND_DEVICES))
-            write_process_metadata(file, (*process)->pid, (*process)->command, sort_index++);
+            name_process(trace, file, *process, &sort_index);
     write_process_metadata(file, MSTX_PID, "mstx", sort_index);
     write_process_metadata(file, trace->leak_pid, "leak", sort_index + 1);
     if (file->device == DEVICE_HOST && trace->summary->start.python_sample_ns)

@@ -30,6 +30,17 @@ enum audience {
     HOST_AND_DEVICES
 };
 
+enum trace_track {
+    TRACK_OF_PROCESS,
+    TRACK_OF_MSTX,
+    TRACK_OF_PYTHON,
+    TRACKS_OF_A_PROCESS
+};
+
+/* Pids and thread ids repeat across hosts, so there each process gets made-up pids of its own. */
+uint32_t trace_pid(const struct trace *trace, const struct process *process,
+                   enum trace_track track);
+
 int trace_begin_files(struct trace *trace);
 void trace_end_file(const struct trace *trace, struct trace_file *file);
 

@@ -23,9 +23,10 @@ static int write_python_span(void *context, const struct python_span *span)
     char name[2 * PATH_MAX];
 
     python_span_name(span, name, sizeof(name));
-    trace_begin_named_event(file, 'X', name, trace->python_pid, span->tid);
+    trace_begin_named_event(file, 'X', name, trace_pid(trace, span->process, TRACK_OF_PYTHON),
+                            span->tid);
     trace_write_span(file->out, span->start, MIN(span->end, end_time(trace->summary)));
-    fprintf(file->out, ",\"args\":{\"pid\":%u}}", span->pid);
+    fprintf(file->out, ",\"args\":{\"pid\":%u}}", span->process->pid);
     return export_check(trace->job, file->out);
 }
 
@@ -70,7 +71,8 @@ static int write_span(const struct trace *trace, const struct process *process,
         if (!trace_is_audience(trace, file, process,
                                is_label ? HOST_AND_DEVICES : DEVICES_OF_PROCESS))
             continue;
-        trace_begin_named_event(file, 'X', span->name ?: category, process->pid, stack->tid);
+        trace_begin_named_event(file, 'X', span->name ?: category,
+                                trace_pid(trace, process, TRACK_OF_PROCESS), stack->tid);
         trace_write_span(file->out, span->start, end);
         if (!is_label)
             fprintf(file->out, ",\"cat\":\"%s\"", category);

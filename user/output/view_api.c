@@ -20,7 +20,7 @@ enum {
 };
 
 static const struct column columns[] = {
-    [AT_PID] = {"pid", "PID", COLUMN_ID},
+    [AT_PID] = {"pid", "PID", COLUMN_PROCESS},
     [AT_TID] = {"tid", "THREAD", COLUMN_ID},
     [AT_STEP] = {"step", "STEP", COLUMN_ID},
     [AT_LAST_STEP] = {"last_step", "TO", COLUMN_ID},
@@ -45,7 +45,7 @@ struct row_cells {
 static struct row_cells cells_of(const struct api_row *row)
 {
     return (struct row_cells){{
-        CELL_IF(row->process, row->process->pid),
+        CELL_PROCESS(row->process),
         CELL(row->tid),
         CELL_IF(row->step, row->step),
         CELL_IF(row->step, row->last_step),

@@ -9,7 +9,7 @@
 static const struct column columns[] = {
     {"block", "BLOCK", COLUMN_ID},
     {"time_ns", "TIME", COLUMN_TIME},
-    {"pid", "PID", COLUMN_ID},
+    {"pid", "PID", COLUMN_PROCESS},
     {"tid", "TID", COLUMN_ID},
     {"layer", "LAYER"},
     {"device", NULL, COLUMN_DEVICE},
@@ -50,7 +50,7 @@ static int write_block(void *context, const struct block *block, uint64_t addres
         return -1;
     *site_id = *site_id ?: summary_site_id(summary, block->site);
     sheet_row(&table->sheet,
-              (struct cell[]){CELL(block->id), CELL(block->time), CELL(book->process->pid),
+              (struct cell[]){CELL(block->id), CELL(block->time), CELL_PROCESS(book->process),
                               CELL_IF(block->tid, block->tid), CELL_TEXT(layer_name(book->layer)),
                               CELL_SIGNED(book->device), CELL(address), CELL(block->size),
                               CELL_TEXT(leak_names[block->reachability]),
@@ -63,8 +63,8 @@ static void note_scans(struct sheet *sheet, const struct summary *summary)
 {
     array_for_each (process, &summary->processes)
         if (!(*process)->scan.done && process_find_book(*process, LAYER_HEAP, DEVICE_HOST))
-            sheet_note(sheet, "Process %u was not scanned, so none of its blocks is listed.",
-                       (*process)->pid);
+            sheet_note(sheet, "Process %s was not scanned, so none of its blocks is listed.",
+                       label_pid(*process).text);
 }
 
 static int write_blocks(const struct view_request *request, const char *name, const char *title,

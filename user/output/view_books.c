@@ -4,23 +4,25 @@
 #include "output/terminal_views.h"
 
 #define MAX_BOOKS 8
-#define ROW "  %-8s %-7s %-*s %10s %8s %10s %11s  %s%s"
-#define POOL_ROW "  %-8s %-7s %-*s %10s %10s %10s %10s %13s"
+#define ROW "  %-8s %-7s %-*s %10s %8s %10s %11s  %s%s%s"
+#define POOL_ROW "  %-8s %-7s %-*s %10s %10s %10s %10s %13s%s%s"
 #define CONTAINER_ROW "  %-8s %-12.12s %-10s %-6s %s"
 #define MIN_LAYER_WIDTH 9
 
 static void write_row(struct screen *screen, const struct book *book, int layer_width)
 {
     const struct process *process = book->process;
-    char pid[16], rank[24] = "";
+    char pid[16], rank[24] = "", host[80] = "";
 
     snprintf(pid, sizeof(pid), "%u", process->pid);
+    if (process->host)
+        snprintf(host, sizeof(host), "%.64s ", process->host);
     if (process->rank >= 0)
         snprintf(rank, sizeof(rank), "rank %d: ", process->rank);
     screen_line(screen, STYLE_PLAIN, ROW, pid, label_device(book->device).text, layer_width,
                 layer_name(book->layer), label_bytes(book->live_bytes).text,
                 label_count(book->live_blocks).text, label_bytes(book->peak_bytes).text,
-                label_count(book->allocations).text, rank, process->command ?: "?");
+                label_count(book->allocations).text, host, rank, process->command ?: "?");
 }
 
 static void write_failures(struct screen *screen, const struct summary *summary)
@@ -53,7 +55,7 @@ static void write_pools(struct screen *screen, const struct largest *books, int 
         if (!has_title) {
             screen_section(screen, "Pools, which take their memory from the driver");
             screen_line(screen, STYLE_DIM, POOL_ROW, "PID", "DEVICE", layer_width, "LAYER",
-                        "RESERVED", "IN USE", "AWAITING", "CACHED", "BEFORE ATTACH");
+                        "RESERVED", "IN USE", "AWAITING", "CACHED", "BEFORE ATTACH", "", "");
         }
         has_title = true;
         snprintf(pid, sizeof(pid), "%u", book->process->pid);
@@ -61,7 +63,8 @@ static void write_pools(struct screen *screen, const struct largest *books, int 
                     layer_width, layer_name(book->layer), label_bytes(pool->reserved_bytes).text,
                     label_bytes(pool->allocated_bytes).text, label_bytes(pool->awaiting_bytes).text,
                     label_bytes(pool_cached_bytes(pool)).text,
-                    bytes_if(pool->has_totals, pool->bytes_before_attach).text);
+                    bytes_if(pool->has_totals, pool->bytes_before_attach).text,
+                    book->process->host ? "  " : "", book->process->host ?: "");
     }
 }
 
@@ -126,8 +129,8 @@ static void write_routes(struct screen *screen, const struct summary *summary)
         named[count++] = route;
         for (size_t j = i + 1; j < summary->processes.count; j++)
             others += route_of(summary, j) && !strcmp(route_of(summary, j), route);
-        screen_wrapped(screen, STYLE_DIM, "  Route to torch_npu's pool in pid %u%s%s%s: %s",
-                       summary->processes.items[i]->pid, others ? " and " : "",
+        screen_wrapped(screen, STYLE_DIM, "  Route to torch_npu's pool in pid %s%s%s%s: %s",
+                       label_pid(summary->processes.items[i]).text, others ? " and " : "",
                        others ? label_count(others).text : "", others ? " more" : "", route);
     }
 }
@@ -144,9 +147,9 @@ static void write_disagreements(struct screen *screen, const struct summary *sum
     }
     if (first)
         screen_wrapped(screen, STYLE_WARNING,
-                       "  A pool's own totals disagreed with its book %s time%s (pid %u, %s): "
+                       "  A pool's own totals disagreed with its book %s time%s (pid %s, %s): "
                        "blocks were missed, so its sites can be wrong.",
-                       label_count(count).text, plural(count), first->process->pid,
+                       label_count(count).text, plural(count), label_pid(first->process).text,
                        layer_name(first->layer));
 }
 
@@ -177,7 +180,7 @@ void view_books(struct screen *screen, const struct summary *summary)
     }
     write_title(screen, &summary->options.filter);
     screen_line(screen, STYLE_DIM, ROW, "PID", "DEVICE", layer_width, "LAYER", "LIVE", "BLOCKS",
-                "PEAK", "ALLOCATIONS", "", "COMMAND");
+                "PEAK", "ALLOCATIONS", "", "", "COMMAND");
     for (size_t i = 0; i < books.count; i++)
         write_row(screen, books.chosen[i].item, layer_width);
     if (books.left_out)

@@ -5,7 +5,7 @@
 
 static const struct column columns[] = {
     {"scope", "SCOPE"},
-    {"pid", "PID", COLUMN_ID},
+    {"pid", "PID", COLUMN_PROCESS},
     {"layer", "LAYER"},
     {"device", "DEVICE", COLUMN_DEVICE},
     {"measure", "MEASURE"},
@@ -25,7 +25,7 @@ static void write_detail(struct sheet *sheet, const struct detail *detail)
 
     sheet_row(sheet, (struct cell[]){
                          CELL_TEXT(detail_scope_name(detail->scope)),
-                         CELL_IF(detail->process, detail->process->pid),
+                         CELL_PROCESS(detail->process),
                          CELL_TEXT(book ? layer_name(book->layer) : NULL),
                          CELL_SIGNED(book ? book->device : DEVICE_UNKNOWN),
                          CELL_TEXT(measure_name(detail->measure)),

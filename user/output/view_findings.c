@@ -43,7 +43,8 @@ static void write_whereabouts(struct screen *screen, const struct summary *summa
         if (others)
             snprintf(site + length, sizeof(site) - (size_t)length, " and %zu more", others);
     }
-    screen_line(screen, STYLE_DIM, INDENT "(%spid %u%s%s)", rank, process->pid, where, site);
+    screen_line(screen, STYLE_DIM, INDENT "(%spid %s%s%s)", rank, label_pid(process).text, where,
+                site);
 }
 
 static void write_finding(struct screen *screen, const struct summary *summary, size_t number,
@@ -143,10 +144,10 @@ void view_device_memory(struct screen *screen, const struct summary *summary)
         return;
     uint64_t used = fullest->total - fullest->free;
     screen_wrapped(screen, STYLE_PLAIN,
-                   "  At %s the driver had %s of %s in use on %s. The traced blocks of pid %u "
+                   "  At %s the driver had %s of %s in use on %s. The traced blocks of pid %s "
                    "explain %s (%.0f%%).",
                    label_duration(fullest->time).text, label_bytes(used).text,
-                   label_bytes(fullest->total).text, label_device(fullest->device).text, asker->pid,
-                   label_bytes(fullest->traced_bytes).text,
+                   label_bytes(fullest->total).text, label_device(fullest->device).text,
+                   label_pid(asker).text, label_bytes(fullest->traced_bytes).text,
                    100 * (double)fullest->traced_bytes / (double)used);
 }

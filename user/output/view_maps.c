@@ -3,7 +3,7 @@
 #include "output/view_writers.h"
 
 static const struct column columns[] = {
-    {"pid", "PID", COLUMN_ID},        {"permissions", "PERMISSIONS"},
+    {"pid", "PID", COLUMN_PROCESS},   {"permissions", "PERMISSIONS"},
     {"size", "SIZE", COLUMN_BYTES},   {"low", "LOW", COLUMN_ADDRESS},
     {"high", "HIGH", COLUMN_ADDRESS}, {"name", "NAME"},
 };
@@ -15,17 +15,18 @@ static void write_maps(struct sheet *sheet, const memory_maps *maps)
     sheet_table(sheet, "regions", "Memory maps", columns, COUNT_OF(columns));
     array_for_each (process, &summary->processes)
         array_for_each (region, &maps->items[(*process)->id].regions)
-            sheet_row(sheet, (struct cell[]){CELL((*process)->pid), CELL_TEXT(region->permissions),
+            sheet_row(sheet, (struct cell[]){CELL_PROCESS(*process), CELL_TEXT(region->permissions),
                                              CELL(region->end - region->start), CELL(region->start),
                                              CELL(region->end), CELL_TEXT(region->name)});
     array_for_each (process, &summary->processes) {
         const struct memory_map *map = &maps->items[(*process)->id];
 
         if (map->regions.count)
-            sheet_note(sheet, "The map of process %u was read at %s.", (*process)->pid,
+            sheet_note(sheet, "The map of process %s was read at %s.", label_pid(*process).text,
                        label_duration(map->time).text);
         else
-            sheet_note(sheet, "The map of process %u was not read in this range.", (*process)->pid);
+            sheet_note(sheet, "The map of process %s was not read in this range.",
+                       label_pid(*process).text);
     }
 }
 

@@ -29,12 +29,9 @@ static int check_marks(const struct mark_leaks *leaks, const struct holder_optio
 static void write_processes(struct site_sheet *page, const struct mark_leaks *leaks)
 {
     static const struct column columns[] = {
-        {"pid", "PID", COLUMN_ID},
-        {"marks", "MARKS", COLUMN_COUNT},
-        {"from_ns", "FROM", COLUMN_TIME},
-        {"to_ns", "TO", COLUMN_TIME},
-        {"checked_ns", "LIVE AT", COLUMN_TIME},
-        {"blocks", "BLOCKS", COLUMN_COUNT},
+        {"pid", "PID", COLUMN_PROCESS},         {"marks", "MARKS", COLUMN_COUNT},
+        {"from_ns", "FROM", COLUMN_TIME},       {"to_ns", "TO", COLUMN_TIME},
+        {"checked_ns", "LIVE AT", COLUMN_TIME}, {"blocks", "BLOCKS", COLUMN_COUNT},
         {"bytes", "BYTES", COLUMN_BYTES},
     };
     uint64_t skipped = 0;
@@ -45,7 +42,7 @@ static void write_processes(struct site_sheet *page, const struct mark_leaks *le
         bool checked = marked->checked;
 
         skipped += !checked;
-        sheet_row(&page->sheet, (struct cell[]){CELL(marked->process->pid), CELL(marked->marks),
+        sheet_row(&page->sheet, (struct cell[]){CELL_PROCESS(marked->process), CELL(marked->marks),
                                                 CELL_IF(checked, marked->times[0]),
                                                 CELL_IF(checked, marked->times[1]),
                                                 CELL_IF(checked, marked->times[2]),

@@ -9,7 +9,7 @@
 
 #define OVERVIEW_RANKS 8 /* if there are more, half as many are shown */
 #define VIEW_RANKS 64
-#define ROW "  %-6s %-8s %-7s %10s %10s %11s %14s%s"
+#define ROW "  %-6s %-8s %-7s %10s %10s %11s %14s%s%s%s"
 
 static const struct column columns[] = {
     {"rank", "RANK", COLUMN_ID},
@@ -18,6 +18,8 @@ static const struct column columns[] = {
     {"device", "DEVICE", COLUMN_DEVICE},
     {"layer", "LAYER", COLUMN_TEXT},
     {"steps", NULL, COLUMN_COUNT},
+    {"first_step", "FROM STEP", COLUMN_COUNT},
+    {"lined_up_by", NULL, COLUMN_TEXT},
     {"live_bytes", "LIVE", COLUMN_BYTES},
     {"peak_bytes", "PEAK", COLUMN_BYTES},
     {"peak_above_median_bytes", "VS MEDIAN", COLUMN_BYTE_CHANGE},
@@ -30,7 +32,7 @@ static const struct column columns[] = {
 
 static int64_t above_median(const struct rank *rank)
 {
-    return (int64_t)(rank->book->peak_bytes - rank->median_peak);
+    return (int64_t)(rank->compared_peak - rank->median_peak);
 }
 
 static uint64_t whole(double bytes)
@@ -57,9 +59,11 @@ static void write_row(struct sheet *sheet, const struct summary *summary, const 
         CELL_SIGNED(book->device),
         CELL_TEXT(layer_name(book->layer)),
         CELL(steps_count(&book->process->steps)),
+        CELL_IF(rank->first_step, rank->first_step),
+        CELL_TEXT(lineup_basis_name(rank->lineup.basis)),
         CELL(book->live_bytes),
         CELL(book->peak_bytes),
-        CELL_SIGNED(above_median(rank)),
+        CELL_IF(!rank->is_left_out, (uint64_t)above_median(rank)),
         CELL_IF(rank->is_judged && rank->has_growth_per_step, whole(rank->bytes_per_step)),
         CELL_IF(rank->is_judged && rank->has_growth_per_hour, whole(rank->bytes_per_hour)),
         CELL_TEXT(oddity(rank)),
@@ -68,6 +72,22 @@ static void write_row(struct sheet *sheet, const struct summary *summary, const 
     };
 
     sheet_row(sheet, cells);
+}
+
+static void note_common_steps(struct sheet *sheet, const rank_list *ranks)
+{
+    const struct rank *last = NULL;
+
+    array_for_each (rank, ranks) {
+        if (!rank->compared_to || (last && last->book->layer == rank->book->layer))
+            continue;
+        last = rank;
+        sheet_note(sheet,
+                   "The ranks saw different steps. In layer %s, VS MEDIAN is of their %s in steps "
+                   "%s to %s.",
+                   layer_name(rank->book->layer), rank->compared_as_rise ? "rise" : "peak",
+                   label_count(rank->compared_from).text, label_count(rank->compared_to).text);
+    }
 }
 
 int ranks_view(const struct view_request *request)
@@ -89,6 +109,7 @@ int ranks_view(const struct view_request *request)
             sheet_note(&sheet, "Rank %d is unlike the others in layer %s, most of all at %s.",
                        rank->book->process->rank, layer_name(rank->book->layer),
                        site_line(summary, rank->site->site).text);
+    note_common_steps(&sheet, &ranks);
     sheet_table(&sheet, "ranks", "Ranks", columns, COUNT_OF(columns));
     sheet_limit_rows(&sheet, VIEW_RANKS);
     /* The odd ones first, since text shows only so many. */
@@ -113,8 +134,10 @@ static void write_brief_row(struct screen *screen, const struct rank *rank)
                  rank->has_growth_per_step ? "step" : "h");
     screen_line(screen, rank_is_odd(rank) ? STYLE_WARNING : STYLE_PLAIN, ROW, number, pid,
                 label_device(book->device).text, label_bytes(book->live_bytes).text,
-                label_bytes(book->peak_bytes).text, label_byte_change(above_median(rank)).text,
-                leak, rank_is_odd(rank) ? "  odd" : "");
+                label_bytes(book->peak_bytes).text,
+                rank->is_left_out ? "-" : label_byte_change(above_median(rank)).text, leak,
+                rank_is_odd(rank) ? "  odd" : "", book->process->host ? "  " : "",
+                book->process->host ?: "");
 }
 
 /* An odd rank's, else a device's before the host's, and a pool's before the segments under it. */
@@ -134,13 +157,16 @@ static void write_brief_table(struct screen *screen, const rank_list *ranks,
     snprintf(title, sizeof(title), "Ranks (%s)", layer_name(like->layer));
     screen_section(screen, title);
     screen_line(screen, STYLE_DIM, ROW, "RANK", "PID", "DEVICE", "LIVE", "PEAK", "VS MEDIAN",
-                "LEAK", "");
+                "LEAK", "", "", "");
     for (int odd = 1; odd >= 0; odd--)
         array_for_each (rank, ranks)
             if (rank->book->layer == like->layer &&
                 (rank->book->device == DEVICE_HOST) == (like->device == DEVICE_HOST) &&
                 rank_is_odd(rank) == odd && count++ < shown)
                 write_brief_row(screen, rank);
+    if (chosen->compared_to)
+        screen_line(screen, STYLE_DIM, "  VS MEDIAN is over the %s steps that the ranks share.",
+                    label_count(chosen->compared_to - chosen->compared_from + 1).text);
     if (count > shown)
         screen_line(screen, STYLE_DIM, "  ... and %s more: see --view ranks",
                     label_count(count - shown).text);

@@ -38,9 +38,10 @@ static void write_figures(struct screen *screen, const struct summary *summary, 
         snprintf(extra, sizeof(extra), ", %s", owner);
     else if (stacks > 1)
         snprintf(extra, sizeof(extra), ", %s stacks", label_count(stacks).text);
-    screen_wrapped(screen, STYLE_PLAIN, "%3zu. %s  (pid %u, %s, %s%s)  %s", number, amount,
-                   book->process->pid, label_device(book->device).text, layer_name(book->layer),
-                   extra, verdict_name(summary_listed(summary, group->largest)->judgement.verdict));
+    screen_wrapped(screen, STYLE_PLAIN, "%3zu. %s  (pid %s, %s, %s%s)  %s", number, amount,
+                   label_pid(book->process).text, label_device(book->device).text,
+                   layer_name(book->layer), extra,
+                   verdict_name(summary_listed(summary, group->largest)->judgement.verdict));
 }
 
 /* The findings above have shown its stack. */

@@ -77,13 +77,13 @@ int stack_view(const struct view_request *request)
     const struct summary *summary = request->summary;
     struct search search = {summary, &request->options->stack};
     struct sheet sheet;
-    char title[96];
+    char title[256];
 
     if ((search.choice->site ? find_site(&search) : find_block(&search)) || !search.site)
         return -1;
     const struct stack *stack = dictionary_stack(&summary->dictionary, search.site->stack);
-    snprintf(title, sizeof(title), "Site %016" PRIx64 " in process %u, innermost frame first",
-             summary_site_id(summary, search.site), search.site->book->process->pid);
+    snprintf(title, sizeof(title), "Site %016" PRIx64 " in process %s, innermost frame first",
+             summary_site_id(summary, search.site), label_pid(search.site->book->process).text);
     sheet_begin(&sheet, request, "stack");
     sheet_table(&sheet, "frames", title, columns, COUNT_OF(columns));
     for (uint32_t i = 0; i < stack->depth; i++) {

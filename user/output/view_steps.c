@@ -48,14 +48,15 @@ void write_step_title(struct screen *screen, const struct summary *summary, cons
                       const struct book *book)
 {
     const struct steps *steps = &book->process->steps;
-    char unit[64] = "step", title[192];
+    char unit[64] = "step", title[256];
 
     if (steps_are_windows(steps) && !summary_has_times(summary))
         snprintf(unit, sizeof(unit), "window of events");
     else if (steps_are_windows(steps))
         snprintf(unit, sizeof(unit), "window of %s", label_duration(steps->plan->period_ns).text);
-    snprintf(title, sizeof(title), "%s %s (pid %u, %s, %s)", subject, unit, book->process->pid,
-             label_device(book->device).text, layer_name(book->layer));
+    snprintf(title, sizeof(title), "%s %s (pid %s, %s, %s)", subject, unit,
+             label_pid(book->process).text, label_device(book->device).text,
+             layer_name(book->layer));
     screen_section(screen, title);
 }
 

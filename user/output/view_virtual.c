@@ -14,7 +14,7 @@ static bool uses_virtual_memory(const struct virtual_memory *memory)
 static void write_processes(struct sheet *sheet, const struct summary *summary)
 {
     static const struct column columns[] = {
-        {"pid", "PID", COLUMN_ID},
+        {"pid", "PID", COLUMN_PROCESS},
         {"process", NULL, COLUMN_ID},
         {"reservations", NULL, COLUMN_COUNT},
         {"reserved_address_bytes", "RESERVED", COLUMN_BYTES},
@@ -34,7 +34,7 @@ static void write_processes(struct sheet *sheet, const struct summary *summary)
 
         if (uses_virtual_memory(memory))
             sheet_row(sheet, (struct cell[]){
-                                 CELL((*process)->pid),
+                                 CELL_PROCESS(*process),
                                  CELL((*process)->id),
                                  CELL(memory->reserved.count),
                                  CELL(memory->reserved.bytes),
@@ -58,7 +58,7 @@ static void write_site(struct sheet *sheet, const struct summary *summary,
     struct place_text unmapped = stack_line(summary, row->unmap_stack, LAYER_HAL);
 
     sheet_row(sheet, (struct cell[]){
-                         CELL(book->process->pid),
+                         CELL_PROCESS(book->process),
                          CELL(book->process->id),
                          CELL_SIGNED(book->device),
                          CELL(summary_site_id(summary, row->site)),
@@ -76,7 +76,7 @@ static void write_site(struct sheet *sheet, const struct summary *summary,
 static void write_handles(struct sheet *sheet, const struct summary *summary)
 {
     static const struct column columns[] = {
-        {"pid", "PID", COLUMN_ID},
+        {"pid", "PID", COLUMN_PROCESS},
         {"process", NULL, COLUMN_ID},
         {"device", "DEVICE", COLUMN_DEVICE},
         {"site", "SITE", COLUMN_SITE},
