@@ -78,8 +78,8 @@ static cJSON *launch_item(struct json *json, const struct anchor_pair *pair, siz
     cJSON *item = cJSON_CreateObject();
 
     json_add_integer(json, item, "row", row);
-    json_add_text(json, item, "device", label_device(either->device).text);
-    json_add_text(json, item, "name", either->name);
+    json_add_text(json, item, "device", either ? label_device(either->device).text : NULL);
+    json_add_text(json, item, "name", either ? either->name : NULL);
     if (pair->base)
         json_add_signed(json, item, "base", pair->base->bytes);
     if (pair->new)
@@ -94,7 +94,7 @@ static void write_launches(struct json *json, const struct launch_comparison *la
 
     json_begin_list(json, "launches");
     array_for_each (pair, &launches->pairs)
-        if ((!pair->base || !pair->new || anchor_pair_change(pair)) && differing++ < MOST_LAUNCHES)
+        if ((!pair->base != !pair->new || anchor_pair_change(pair)) && differing++ < MOST_LAUNCHES)
             json_write_item(json,
                             launch_item(json, pair, (size_t)(pair - launches->pairs.items) + 1));
     json_end_list(json);

@@ -128,10 +128,12 @@ static int write_cohorts(const struct lifetimes *lifetimes)
     ARRAY(struct cohort) list = {0};
     const struct cohort *each;
 
-    if (array_reserve(&list, lifetimes->cohorts.count))
-        return -1;
-    map_for_each (each, &lifetimes->cohorts)
-        list.items[list.count++] = *each;
+    map_for_each (each, &lifetimes->cohorts) {
+        if (array_push(&list, *each)) {
+            array_free(&list);
+            return -1;
+        }
+    }
     array_sort(&list, compare_cohorts);
     fprintf(json->out, ",\"cohorts\":{\"count\":%zu", list.count);
     WRITE_COLUMN(json, "grid", instant, &lifetimes->grid.instants, *instant);
