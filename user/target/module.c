@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "probe/custom_probe.h"
 #include "stack/unwind.h"
+#include "target/file_anchor.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -84,9 +85,33 @@ static void module_free(struct module *module)
         close(module->fd);
     if (module->root_fd >= 0)
         close(module->root_fd);
+    file_anchor_close(module->anchor);
     map_clear(&module->places);
     free(module->path);
     free(module);
+}
+
+static bool is_same_file(const struct module *known, int fd, const struct stat *status)
+{
+    const struct stat *old = &known->status;
+    bool same_numbers = old->st_dev == status->st_dev && old->st_ino == status->st_ino;
+
+    if (known->fd < 0 || !same_inode(old->st_ino, status->st_ino) || !same_contents(old, status))
+        return false;
+    if (!known->anchor || (same_numbers && old->st_ctim.tv_sec == status->st_ctim.tv_sec &&
+                           old->st_ctim.tv_nsec == status->st_ctim.tv_nsec))
+        return same_numbers;
+    return file_anchor_holds(known->anchor, fd);
+}
+
+static uint64_t make_twin_key(const struct module *module)
+{
+    static int64_t anchored;
+    const struct stat *status = &module->status;
+    int64_t facts[] = {(uint32_t)status->st_ino, status->st_size, status->st_mtim.tv_sec,
+                       status->st_mtim.tv_nsec, module->anchor ? ++anchored : 0};
+
+    return XXH3_64bits(facts, sizeof(facts));
 }
 
 /* `description` has the descriptor, which is taken over, and the library if that is known. */
@@ -95,10 +120,7 @@ static struct module *find_or_add(module_list *modules, pid_t tid, struct module
 {
     if (description.fd >= 0 && !fstat(description.fd, &description.status)) {
         array_for_each (known, modules) {
-            const struct stat *status = &(*known)->status;
-            if (status->st_dev == description.status.st_dev &&
-                status->st_ino == description.status.st_ino &&
-                same_contents(status, &description.status)) {
+            if (is_same_file(*known, description.fd, &description.status)) {
                 close(description.fd);
                 return *known;
             }
@@ -113,6 +135,8 @@ static struct module *find_or_add(module_list *modules, pid_t tid, struct module
     }
     *module = description;
     module->root_fd = procfs_open(tid, "root", O_PATH);
+    module->anchor = file_anchor_open(module->fd);
+    module->twin_key = make_twin_key(module);
     module->path = strdup(path);
     module->places = MAP_OF(struct code_place);
     module->elf = module->fd >= 0 ? elf_file_open(module->fd) : NULL;
@@ -157,8 +181,19 @@ struct module *module_of_file(module_list *modules, pid_t pid, int fd, enum libr
 
     snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
     ssize_t length = readlink(link, path, sizeof(path) - 1);
-    return find_or_add(modules, pid, (struct module){.fd = fd, .library = library},
-                       length > 0 ? path : link);
+    struct module *module = find_or_add(modules, pid, (struct module){.fd = fd, .library = library},
+                                        length > 0 ? path : link);
+    if (module)
+        module->foreseen = true;
+    return module;
+}
+
+void modules_remove(module_list *modules, size_t index)
+{
+    struct module **slot = &modules->items[index];
+
+    module_free(*slot);
+    memmove(slot, slot + 1, (--modules->count - index) * array_item_size(modules));
 }
 
 void modules_free(module_list *modules)
@@ -166,6 +201,18 @@ void modules_free(module_list *modules)
     array_for_each (module, modules)
         module_free(*module);
     array_free(modules);
+}
+
+void module_borrow(const struct module *module)
+{
+    if (module)
+        ((struct module *)module)->borrowers++;
+}
+
+void module_give_back(const struct module *module)
+{
+    if (module)
+        ((struct module *)module)->borrowers--;
 }
 
 bool module_is_called(const struct module *module, const char *name)
@@ -195,11 +242,19 @@ bool module_was_overwritten(const struct module *module)
     return !fstat(module->fd, &now) && !same_contents(&now, &module->status);
 }
 
+bool module_is_deleted(const struct module *module)
+{
+    struct stat now;
+
+    return strcmp(module->path, VDSO_NAME) != 0 && !fstat(module->fd, &now) && !now.st_nlink;
+}
+
+bool module_was_copied_up(const struct module *module)
+{
+    return module->anchor && !file_anchor_holds(module->anchor, module->fd);
+}
+
 uint64_t module_twin_key(const struct module *module)
 {
-    const struct stat *status = &module->status;
-    int64_t facts[] = {(uint32_t)status->st_ino, status->st_size, status->st_mtim.tv_sec,
-                       status->st_mtim.tv_nsec};
-
-    return XXH3_64bits(facts, sizeof(facts));
+    return module->twin_key;
 }

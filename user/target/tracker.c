@@ -83,6 +83,8 @@ static int announce(struct tracker *tracker, struct live_process *process, struc
         if (!elf || elf_file_load_bias(elf, region->start, region->offset, &mapping->bias))
             mapping->bias = region->start - region->offset;
     }
+    mapping->module->used_at = monotonic_ns();
+    mapping->module->retiring = false;
     if (!tracker->listener.mapped)
         return 0;
     return tracker->listener.mapped(tracker->listener.context, process, mapping, time);
