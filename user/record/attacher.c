@@ -1,10 +1,10 @@
 #include "record/attacher.h"
 
 #include "base/error.h"
+#include "record/closer.h"
 #include "record/examine.h"
 
 #include <errno.h>
-#include <stdatomic.h>
 #include <unistd.h>
 #include <xxhash.h>
 
@@ -20,6 +20,7 @@ struct placement {
 struct probed_group {
     const struct module *module;
     struct examination examination;
+    struct examination spare; /* for a process without its main thread, which a batch needs */
     ARRAY(struct placement) placements;
 };
 
@@ -36,15 +37,10 @@ struct queue {
     struct map groups; /* struct probed_group, by attachment_key; the worker's own */
 };
 
-/* Most of a close is a wait for the kernel's grace periods, and several can share one. */
-#define CLOSER_COUNT 4
-
 struct attacher {
     struct attacher_options options;
     struct queue queues[QUEUE_COUNT];
-    struct worker closers[CLOSER_COUNT];
-    atomic_uint closings;
-    atomic_uint placings; /* that are under way */
+    struct closer closer;
 };
 
 struct order {
@@ -53,40 +49,23 @@ struct order {
         ORDER_ATTACH,
         ORDER_RELEASE_GROUP,
         ORDER_RELEASE_PROCESS,
-        ORDER_RELEASE_MODULE
+        ORDER_RELEASE_MODULE,
+        ORDER_WITHDRAW_MODULE,
+        ORDER_FORGET_MODULE /* which may have been freed: `detail` is its twin key */
     } kind;
 };
 
-struct closing {
-    struct job job;
-    int fd;
-};
-
-/* A close holds a lock that each new probe needs, and so would lengthen a new process's gap. */
-static void run_closing(struct job *job, void *context)
-{
-    while (((struct attacher *)context)->placings)
-        usleep(1000);
-    close(((struct closing *)job)->fd);
-}
-
 void attacher_close_later(struct attacher *attacher, int fd)
 {
-    struct closing *closing = malloc(sizeof(*closing));
-
-    if (!closing) {
-        close(fd);
-        return;
-    }
-    closing->fd = fd;
-    worker_submit(&attacher->closers[attacher->closings++ % CLOSER_COUNT], &closing->job);
+    closer_submit(&attacher->closer, fd, NULL, 0);
 }
 
-static void close_all(struct attacher *attacher, fd_list *fds)
+static void close_all(struct attacher *attacher, const struct module *module,
+                      struct placement *placement)
 {
-    while (fds->count)
-        attacher_close_later(attacher, fds->items[--fds->count]);
-    array_free(fds);
+    array_for_each (fd, &placement->fds)
+        closer_submit(&attacher->closer, *fd, module, placement->pid);
+    array_free(&placement->fds);
 }
 
 /* `pid` is EVERY_PROCESS to release them all. */
@@ -96,7 +75,7 @@ static void release(struct attacher *attacher, struct probed_group *probed, pid_
 
     array_for_each (placement, &probed->placements) {
         if (pid == EVERY_PROCESS || placement->pid == pid)
-            close_all(attacher, &placement->fds);
+            close_all(attacher, probed->module, placement);
         else
             probed->placements.items[kept++] = *placement;
     }
@@ -104,13 +83,13 @@ static void release(struct attacher *attacher, struct probed_group *probed, pid_
 }
 
 /* All or nothing: allocations without their frees would look like a leak. */
-static int open_all(struct attacher *attacher, request_list *requests, struct placement *placement)
+static int open_all(struct attacher *attacher, const struct module *module, request_list *requests,
+                    bool in_batches, struct placement *placement)
 {
     int status = array_reserve(&placement->fds, requests->count);
-    bool in_batches =
-        placement->thread == EVERY_PROCESS && programs_have_batches(attacher->options.programs);
 
-    attacher->placings++;
+    closer_wait_for(&attacher->closer, module, placement->pid);
+    attacher->closer.placings++;
     for (size_t i = 0; !status && i < requests->count;) {
         struct uprobe_request *request = &requests->items[i];
         int fd;
@@ -124,12 +103,12 @@ static int open_all(struct attacher *attacher, request_list *requests, struct pl
         }
         status = fd < 0 ? -1 : array_push(&placement->fds, fd);
     }
-    attacher->placings--;
+    attacher->closer.placings--;
     placement->live_at = monotonic_ns();
     if (!status)
         return 0;
     bool thread_has_exited = errno == ESRCH;
-    close_all(attacher, &placement->fds);
+    close_all(attacher, module, placement);
     return thread_has_exited ? 0 : -1;
 }
 
@@ -141,6 +120,24 @@ static struct placement *placement_of(struct probed_group *probed, pid_t pid)
     return array_push(&probed->placements, (struct placement){pid})
                ? NULL
                : array_last(&probed->placements);
+}
+
+static int open_placement(struct attacher *attacher, struct probed_group *probed, enum scope scope,
+                          const struct attachment *attachment, struct placement *placement)
+{
+    struct examination *examination = &probed->examination;
+
+    if (module_was_copied_up(probed->module))
+        return fail("its overlay filesystem has put a copy in place of the file that is mapped");
+    if (scope == SCOPE_PROCESS && !examination->singly && placement->thread != placement->pid) {
+        examination = &probed->spare;
+        examination->singly = examination->spare = true;
+        if (!examination->done && examine(&attacher->options, attachment, examination))
+            return -1;
+    }
+    bool in_batches = scope == SCOPE_HOST ? programs_have_batches(attacher->options.programs)
+                                          : !examination->singly;
+    return open_all(attacher, probed->module, &examination->requests[scope], in_batches, placement);
 }
 
 static int place(struct attacher *attacher, struct probed_group *probed, enum scope scope,
@@ -159,7 +156,7 @@ static int place(struct attacher *attacher, struct probed_group *probed, enum sc
         while (placement->fds.count)
             close(placement->fds.items[--placement->fds.count]);
         placement->thread = thread;
-        if (open_all(attacher, &probed->examination.requests[scope], placement))
+        if (open_placement(attacher, probed, scope, attachment, placement))
             return -1;
     }
     attachment->live_at = MAX(attachment->live_at, placement->live_at);
@@ -169,13 +166,36 @@ static int place(struct attacher *attacher, struct probed_group *probed, enum sc
 static void give_up(struct attacher *attacher, struct probed_group *probed)
 {
     release(attacher, probed, EVERY_PROCESS);
-    for (size_t scope = 0; scope < SCOPE_COUNT; scope++)
+    for (size_t scope = 0; scope < SCOPE_COUNT; scope++) {
         array_free(&probed->examination.requests[scope]);
+        array_free(&probed->spare.requests[scope]);
+    }
+}
+
+static void free_group(struct attacher *attacher, struct probed_group *probed)
+{
+    give_up(attacher, probed);
+    free(probed->examination.problem);
+    free(probed->spare.problem);
+    array_free(&probed->placements);
+}
+
+static void forget_module(struct queue *queue, const struct attachment *attachment)
+{
+    for (struct probed_group *probed = NULL; (probed = map_next(&queue->groups, probed));) {
+        if (probed->module != attachment->module)
+            continue;
+        free_group(queue->attacher, probed);
+        map_remove(&queue->groups, map_key_of(probed));
+        probed = NULL;
+    }
+    programs_remove_entries(queue->attacher->options.programs, attachment->detail);
 }
 
 static void attach(struct attacher *attacher, struct probed_group *probed,
                    struct attachment *attachment)
 {
+    probed->examination.singly = !programs_have_process_batches(attacher->options.programs);
     if ((!probed->examination.done &&
          examine(&attacher->options, attachment, &probed->examination)) ||
         place(attacher, probed, SCOPE_HOST, attachment) ||
@@ -197,10 +217,16 @@ static void run_order(struct job *job, void *context)
     struct queue *queue = context;
     struct probed_group *probed;
 
-    if (order->kind == ORDER_RELEASE_PROCESS || order->kind == ORDER_RELEASE_MODULE) {
+    if (order->kind == ORDER_FORGET_MODULE) {
+        forget_module(queue, attachment);
+        return;
+    }
+    if (order->kind != ORDER_ATTACH && order->kind != ORDER_RELEASE_GROUP) {
         map_for_each (probed, &queue->groups) {
             if (order->kind == ORDER_RELEASE_PROCESS)
                 release(queue->attacher, probed, attachment->pid);
+            else if (probed->module == attachment->module && order->kind == ORDER_WITHDRAW_MODULE)
+                release(queue->attacher, probed, EVERY_PROCESS);
             else if (probed->module == attachment->module)
                 give_up(queue->attacher, probed);
         }
@@ -237,6 +263,8 @@ static int submit(struct attacher *attacher, bool huge, struct order wanted)
     if (!order)
         return fail_no_memory();
     *order = wanted;
+    if (wanted.kind != ORDER_FORGET_MODULE)
+        module_borrow(wanted.attachment.module);
     worker_submit(worker, &order->attachment.job);
     return 0;
 }
@@ -266,17 +294,30 @@ int attacher_release_module(struct attacher *attacher, const struct module *modu
                   (struct order){{.module = module}, ORDER_RELEASE_MODULE});
 }
 
+int attacher_withdraw_module(struct attacher *attacher, const struct module *module)
+{
+    return submit(attacher, libraries[module->library].huge,
+                  (struct order){{.module = module}, ORDER_WITHDRAW_MODULE});
+}
+
+int attacher_forget_module(struct attacher *attacher, const struct module *module)
+{
+    return submit(
+        attacher, libraries[module->library].huge,
+        (struct order){{.module = module, .detail = module_twin_key(module)}, ORDER_FORGET_MODULE});
+}
+
 bool attacher_collect(struct attacher *attacher, struct attachment *outcome)
 {
     struct job *job;
 
-    for (size_t i = 0; i < CLOSER_COUNT; i++)
-        while ((job = worker_collect(&attacher->closers[i])))
-            free(job);
+    closer_collect(&attacher->closer);
     for (size_t i = 0; i < QUEUE_COUNT; i++) {
         while ((job = worker_collect(&attacher->queues[i].worker))) {
             struct order order = *(struct order *)job;
             free(job);
+            if (order.kind != ORDER_FORGET_MODULE)
+                module_give_back(order.attachment.module);
             *outcome = order.attachment;
             if (order.kind == ORDER_ATTACH)
                 return true;
@@ -294,9 +335,7 @@ struct attacher *attacher_start(const struct attacher_options *options)
         return NULL;
     }
     attacher->options = *options;
-    int status = 0;
-    for (size_t i = 0; !status && i < CLOSER_COUNT; i++)
-        status = worker_start(&attacher->closers[i], run_closing, attacher);
+    int status = closer_start(&attacher->closer);
     for (size_t i = 0; !status && i < QUEUE_COUNT; i++) {
         struct queue *queue = &attacher->queues[i];
         queue->attacher = attacher;
@@ -329,15 +368,12 @@ void attacher_free(struct attacher *attacher)
     if (!attacher)
         return;
     attacher_stop(attacher);
-    for (size_t i = 0; i < CLOSER_COUNT; i++)
-        worker_stop(&attacher->closers[i]);
+    closer_stop(&attacher->closer);
     while (attacher_collect(attacher, &unwanted))
         continue;
     for (size_t i = 0; i < QUEUE_COUNT; i++) {
-        map_for_each (probed, &attacher->queues[i].groups) {
-            free(probed->examination.problem);
-            array_free(&probed->placements);
-        }
+        map_for_each (probed, &attacher->queues[i].groups)
+            free_group(attacher, probed);
         map_clear(&attacher->queues[i].groups);
     }
     free(attacher);

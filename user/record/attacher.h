@@ -27,7 +27,7 @@ struct attachment {
     uint64_t bias;
     uint64_t since; /* when it was mapped, or 0 for before the recording */
 
-    /* The outcome. `problem` belongs to the attacher and lasts as long. */
+    /* The outcome. `problem` belongs to the attacher and lasts as long as the module. */
     bool has_probes;
     bool per_process; /* each process needs an attachment of its own */
     bool too_early;   /* what is to be probed is not there yet */
@@ -56,5 +56,9 @@ int attacher_release(struct attacher *attacher, const struct attachment *unwante
 int attacher_release_process(struct attacher *attacher, pid_t pid);
 /* Removes a module's probes for good. */
 int attacher_release_module(struct attacher *attacher, const struct module *module);
+/* Removes them until the module is asked for again. It is borrowed until they are gone. */
+int attacher_withdraw_module(struct attacher *attacher, const struct module *module);
+/* After that, drops all that is known of it. The module can be freed at once. */
+int attacher_forget_module(struct attacher *attacher, const struct module *module);
 /* Closes a probe's descriptor without waiting. */
 void attacher_close_later(struct attacher *attacher, int fd);

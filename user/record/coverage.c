@@ -281,6 +281,33 @@ int coverage_drop_overwritten(struct coverage *coverage)
     return 0;
 }
 
+bool coverage_has_news_of(const struct coverage *coverage, const struct module *module)
+{
+    array_for_each (outcome, &coverage->finished)
+        if (outcome->module == module)
+            return true;
+    return false;
+}
+
+int coverage_withdraw(struct coverage *coverage, const struct module *module)
+{
+    for (struct group_coverage *state = NULL; (state = map_next(&coverage->groups, state));) {
+        if (state->module != module)
+            continue;
+        map_remove(&coverage->groups, map_key_of(state));
+        state = NULL;
+    }
+    return attacher_withdraw_module(coverage->attacher, module);
+}
+
+int coverage_forget(struct coverage *coverage, const struct module *module)
+{
+    for (size_t i = coverage->retries.count; i-- > 0;)
+        if (coverage->retries.items[i].module == module)
+            coverage->retries.items[i] = coverage->retries.items[--coverage->retries.count];
+    return attacher_forget_module(coverage->attacher, module);
+}
+
 int coverage_finish(struct coverage *coverage)
 {
     for (size_t i = 0; i < custom_probe_count; i++)

@@ -42,5 +42,11 @@ int coverage_check_any_library(const struct coverage *coverage);
 bool coverage_is_whole(const struct coverage *coverage, const struct module *module);
 /* Probes belong to a file's old contents. Left on new ones, they would corrupt its code. */
 int coverage_drop_overwritten(struct coverage *coverage);
+/* Whether something about the module has yet to be written. */
+bool coverage_has_news_of(const struct coverage *coverage, const struct module *module);
+/* Removes the probes of a module that no traced process maps, until one does again. */
+int coverage_withdraw(struct coverage *coverage, const struct module *module);
+/* Once they are gone, and before the module is freed. */
+int coverage_forget(struct coverage *coverage, const struct module *module);
 /* Writes what was asked for and never turned up. */
 int coverage_finish(struct coverage *coverage);

@@ -20,7 +20,7 @@ static bool has_request(const request_list *requests, const struct uprobe_reques
  * so that like requests stand together.
  */
 static int add_requests(const struct attacher_options *options, const struct module *module,
-                        const struct found_probe *probe, uint32_t more_actions, bool per_process,
+                        const struct found_probe *probe, uint32_t more_actions, bool singly,
                         request_list *requests)
 {
     struct programs *programs = options->programs;
@@ -44,7 +44,7 @@ static int add_requests(const struct attacher_options *options, const struct mod
 
     size_t results = plan->route == ROUTE_EXITS ? plan->exit_count : plan->route != ROUTE_NONE;
     request.on_return = plan->route == ROUTE_RETURN_PROBE;
-    request.program_fd = results ? programs_result_fd(programs, request.on_return, per_process) : 0;
+    request.program_fd = results ? programs_result_fd(programs, request.on_return, singly) : 0;
     if (request.program_fd < 0)
         return -1;
     for (size_t i = 0; i < results; i++) {
@@ -57,7 +57,7 @@ static int add_requests(const struct attacher_options *options, const struct mod
     request.on_return = false;
     request.offset = plan->entry_offset;
     request.program_fd =
-        programs_add_entry(programs, module_twin_key(module), request.offset, spec, per_process);
+        programs_add_entry(programs, module_twin_key(module), request.offset, spec, singly);
     return request.program_fd < 0 ? -1 : array_push(requests, request);
 }
 
@@ -109,11 +109,14 @@ static int add_probes(const struct attacher_options *options, const struct attac
                            group_is_per_process(attachment->group);
         bool no_end = kind == CALL_LABEL_START && !search_has(found, CALL_LABEL_END);
 
+        if (examination->spare && !per_process)
+            continue;
         if (probe->problem && group_is_of_pool(attachment->group))
             return fail("%s", probe->problem);
         if (probe->problem)
             note_problem(examination, attachment, part_of(attachment->group), probe->problem);
-        else if (add_requests(options, module, probe, no_end ? PROBE_NO_END : 0, per_process,
+        else if (add_requests(options, module, probe, no_end ? PROBE_NO_END : 0,
+                              per_process && examination->singly,
                               &examination->requests[per_process]))
             return -1;
     }

@@ -13,9 +13,14 @@
 #include <tracer.skel.h>
 #include <unistd.h>
 
-struct entry {
+struct entry_place {
     uint64_t twin_key, offset;
+};
+
+/* Copies of a library have equal probes, and share entries so as to need no further lane. */
+struct entry {
     struct probe_spec spec;
+    ARRAY(struct entry_place) places;
 };
 
 /* A copy of the entry program. */
@@ -27,7 +32,7 @@ struct lane {
 struct programs {
     struct tracer_bpf *bpf;
     uint64_t ring_size;
-    bool has_batches;
+    bool has_batches, has_process_batches;
 
     pthread_mutex_t lock;              /* of the lanes and entries */
     ARRAY(struct lane) lanes;          /* after the first, which is `bpf` */
@@ -35,7 +40,7 @@ struct programs {
     struct map entries;                /* struct entry, by PROBE_KEY */
 
     struct map reported_losses; /* uint64_t, by pid */
-    uint64_t reported_total;
+    uint64_t reported_total, removed_total;
 };
 
 static int print_if_asked(enum libbpf_print_level level, const char *format, va_list arguments)
@@ -108,14 +113,20 @@ struct programs *programs_load(uint64_t ring_size, bool with_sampler)
         programs_free(programs);
         return NULL;
     }
-    programs->has_batches = uprobe_has_batches(bpf_program__fd(programs->bpf->progs.on_entry));
+    int entry_fd = bpf_program__fd(programs->bpf->progs.on_entry);
+    programs->has_batches = uprobe_has_batches(entry_fd);
+    programs->has_process_batches = uprobe_has_process_batches(entry_fd);
     return programs;
 }
 
 void programs_free(struct programs *programs)
 {
+    struct entry *entry;
+
     if (!programs)
         return;
+    map_for_each (entry, &programs->entries)
+        array_free(&entry->places);
     array_for_each (lane, &programs->lanes)
         tracer_bpf__destroy(lane->bpf);
     array_free(&programs->lanes);
@@ -133,6 +144,11 @@ int programs_ring_fd(const struct programs *programs)
 bool programs_have_batches(const struct programs *programs)
 {
     return programs->has_batches;
+}
+
+bool programs_have_process_batches(const struct programs *programs)
+{
+    return programs->has_process_batches;
 }
 
 int programs_sample_fd(const struct programs *programs)
@@ -189,11 +205,11 @@ static int add_lane(struct programs *programs, bool singly)
     return status;
 }
 
-static const struct tracer_bpf *copy_with_results(struct programs *programs, bool per_process)
+static const struct tracer_bpf *copy_with_results(struct programs *programs, bool singly)
 {
     const struct tracer_bpf *bpf = programs->bpf;
 
-    if (per_process && programs->has_batches) {
+    if (singly && programs->has_batches) {
         pthread_mutex_lock(&programs->lock);
         bpf =
             programs->single_results || !add_lane(programs, true) ? programs->single_results : NULL;
@@ -202,16 +218,16 @@ static const struct tracer_bpf *copy_with_results(struct programs *programs, boo
     return bpf;
 }
 
-int programs_api_exit_fd(struct programs *programs, bool per_process)
+int programs_api_exit_fd(struct programs *programs, bool singly)
 {
-    const struct tracer_bpf *bpf = copy_with_results(programs, per_process);
+    const struct tracer_bpf *bpf = copy_with_results(programs, singly);
 
     return bpf ? bpf_program__fd(bpf->progs.on_api_exit) : -1;
 }
 
-int programs_result_fd(struct programs *programs, bool on_return, bool per_process)
+int programs_result_fd(struct programs *programs, bool on_return, bool singly)
 {
-    const struct tracer_bpf *bpf = copy_with_results(programs, per_process);
+    const struct tracer_bpf *bpf = copy_with_results(programs, singly);
 
     return bpf ? bpf_program__fd(on_return ? bpf->progs.on_return : bpf->progs.on_exit_instruction)
                : -1;
@@ -226,43 +242,88 @@ static int store_spec(const struct programs *programs, const struct entry *entry
     return 0;
 }
 
-static int add_entry(struct programs *programs, struct entry added, bool singly)
+static bool has_twin(const struct entry *entry, struct entry_place place, uint16_t row)
 {
-    struct entry *entry;
-    size_t lane = 0;
+    array_for_each (known, &entry->places)
+        if (entry->spec.row == row && known->twin_key == place.twin_key &&
+            known->offset == place.offset)
+            return true;
+    return false;
+}
 
-    for (; lane <= programs->lanes.count; lane++) {
+static bool is_same_spec(const struct probe_spec *a, const struct probe_spec *b)
+{
+    return a->row == b->row && a->kind == b->kind && a->frame_size == b->frame_size &&
+           (a->actions | PROBE_TWIN) == (b->actions | PROBE_TWIN) && a->arg_count == b->arg_count &&
+           !memcmp(a->arg_registers, b->arg_registers, sizeof(a->arg_registers));
+}
+
+static int add_entry(struct programs *programs, struct entry_place place, struct probe_spec spec,
+                     bool singly)
+{
+    size_t chosen = programs->lanes.count + 1;
+    struct entry *entry;
+
+    for (size_t lane = 0; lane <= programs->lanes.count; lane++) {
         if ((lane && programs->lanes.items[lane - 1].singly) != singly)
             continue;
-        entry = map_find(&programs->entries, PROBE_KEY(lane, added.offset));
-        if (!entry)
-            break;
-        if (entry->twin_key != added.twin_key || entry->offset != added.offset ||
-            entry->spec.row != added.spec.row)
-            continue;
-        entry->spec.actions |= PROBE_TWIN;
-        added.spec.actions |= PROBE_TWIN;
-        if (store_spec(programs, entry))
-            return -1;
+        entry = map_find(&programs->entries, PROBE_KEY(lane, place.offset));
+        if (entry && has_twin(entry, place, spec.row)) {
+            entry->spec.actions |= PROBE_TWIN;
+            spec.actions |= PROBE_TWIN;
+            if (store_spec(programs, entry))
+                return -1;
+        } else if (!entry || is_same_spec(&entry->spec, &spec)) {
+            chosen = MIN(chosen, lane);
+        }
     }
-    if (lane > programs->lanes.count && add_lane(programs, singly))
+    if (chosen > programs->lanes.count && add_lane(programs, singly))
         return -1;
-    entry = map_ensure(&programs->entries, PROBE_KEY(lane, added.offset));
-    if (!entry)
+    entry = map_ensure(&programs->entries, PROBE_KEY(chosen, place.offset));
+    if (!entry || array_push(&entry->places, place))
         return -1;
-    *entry = added;
-    const struct tracer_bpf *copy = lane ? programs->lanes.items[lane - 1].bpf : programs->bpf;
+    spec.actions |= entry->spec.actions;
+    entry->spec = spec;
+    const struct tracer_bpf *copy = chosen ? programs->lanes.items[chosen - 1].bpf : programs->bpf;
     return store_spec(programs, entry) ? -1 : bpf_program__fd(copy->progs.on_entry);
 }
 
 int programs_add_entry(struct programs *programs, uint64_t twin_key, uint64_t offset,
-                       struct probe_spec spec, bool per_process)
+                       struct probe_spec spec, bool singly)
 {
     pthread_mutex_lock(&programs->lock);
-    int fd = add_entry(programs, (struct entry){twin_key, offset, spec},
-                       per_process && programs->has_batches);
+    int fd = add_entry(programs, (struct entry_place){twin_key, offset}, spec,
+                       singly && programs->has_batches);
     pthread_mutex_unlock(&programs->lock);
     return fd;
+}
+
+/* Gives whether any place is left. */
+static bool remove_places(struct entry *entry, uint64_t twin_key)
+{
+    size_t kept = 0;
+
+    array_for_each (place, &entry->places)
+        if (place->twin_key != twin_key)
+            entry->places.items[kept++] = *place;
+    entry->places.count = kept;
+    return kept;
+}
+
+void programs_remove_entries(struct programs *programs, uint64_t twin_key)
+{
+    pthread_mutex_lock(&programs->lock);
+    for (struct entry *entry = NULL; (entry = map_next(&programs->entries, entry));) {
+        uint32_t key = (uint32_t)map_key_of(entry);
+
+        if (remove_places(entry, twin_key))
+            continue;
+        bpf_map_delete_elem(bpf_map__fd(programs->bpf->maps.specs), &key);
+        array_free(&entry->places);
+        map_remove(&programs->entries, key);
+        entry = NULL;
+    }
+    pthread_mutex_unlock(&programs->lock);
 }
 
 void programs_set_settings(struct programs *programs, const struct probe_settings *settings)
@@ -321,22 +382,36 @@ static int report_loss(struct programs *programs, loss_list *losses, pid_t pid, 
     return array_push(losses, loss);
 }
 
+/* It may have ended. A loss that slips in before the removal is still in the total. */
+static void remove_quiet_process(struct programs *programs, pid_t pid, uint64_t count)
+{
+    bpf_map_delete_elem(bpf_map__fd(programs->bpf->maps.losses), &pid);
+    map_remove(&programs->reported_losses, (uint64_t)pid);
+    programs->removed_total += count;
+}
+
 int programs_take_losses(struct programs *programs, loss_list *losses)
 {
     uint64_t total = __atomic_load_n(&programs->bpf->bss->total_lost, __ATOMIC_ACQUIRE);
     int fd = bpf_map__fd(programs->bpf->maps.losses);
-    uint64_t attributed = 0, count;
-    pid_t pid;
+    uint64_t attributed = programs->removed_total, count;
+    pid_t next;
 
     if (total == programs->reported_total)
         return 0;
     programs->reported_total = total;
-    for (const pid_t *previous = NULL; !bpf_map_get_next_key(fd, previous, &pid); previous = &pid) {
+    for (int ended = bpf_map_get_next_key(fd, NULL, &next); !ended;) {
+        pid_t pid = next;
+        size_t before = losses->count;
+
+        ended = bpf_map_get_next_key(fd, &pid, &next);
         if (bpf_map_lookup_elem(fd, &pid, &count))
             continue;
         attributed += count;
         if (report_loss(programs, losses, pid, count))
             return -1;
+        if (losses->count == before)
+            remove_quiet_process(programs, pid, count);
     }
     return total > attributed ? report_loss(programs, losses, 0, total - attributed) : 0;
 }

@@ -15,9 +15,11 @@ void programs_free(struct programs *programs);
 int programs_ring_fd(const struct programs *programs);
 /* Whether probes for every process go in batches, as they then must. See uprobe.h. */
 bool programs_have_batches(const struct programs *programs);
+/* Whether those for one process can too. What goes `singly` needs programs of its own. */
+bool programs_have_process_batches(const struct programs *programs);
 /* For a return probe, or else for one on a return instruction. Any thread can call it. */
-int programs_result_fd(struct programs *programs, bool on_return, bool per_process);
-int programs_api_exit_fd(struct programs *programs, bool per_process);
+int programs_result_fd(struct programs *programs, bool on_return, bool singly);
+int programs_api_exit_fd(struct programs *programs, bool singly);
 int programs_sample_fd(const struct programs *programs);
 /* See oom_kill.h and calls/heap.h. */
 int programs_doomed_tasks_fd(const struct programs *programs);
@@ -27,7 +29,9 @@ uint32_t *programs_heap_filter(const struct programs *programs);
  * files that may be the same one. Any thread can call it.
  */
 int programs_add_entry(struct programs *programs, uint64_t twin_key, uint64_t offset,
-                       struct probe_spec spec, bool per_process);
+                       struct probe_spec spec, bool singly);
+/* Once the file's probes are gone. Any thread can call it. */
+void programs_remove_entries(struct programs *programs, uint64_t twin_key);
 
 void programs_set_settings(struct programs *programs, const struct probe_settings *settings);
 void programs_set_recording(struct programs *programs, bool recording);

@@ -76,8 +76,7 @@ int uprobe_open(const struct uprobe_request *request)
     return -1;
 }
 
-/* Only a kernel that has them gets as far as refusing a folder. */
-bool uprobe_has_batches(int program_fd)
+static int error_of_batch_on_folder(int program_fd, pid_t pid)
 {
     uint64_t offset = 0;
     struct batch_attributes batch = {
@@ -86,9 +85,22 @@ bool uprobe_has_batches(int program_fd)
         .path = (uintptr_t) "/",
         .offsets = (uintptr_t)&offset,
         .count = 1,
+        .pid = (uint32_t)pid,
     };
 
-    return syscall(SYS_bpf, BPF_LINK_CREATE, &batch, sizeof(batch)) < 0 && errno == EBADF;
+    return syscall(SYS_bpf, BPF_LINK_CREATE, &batch, sizeof(batch)) < 0 ? errno : 0;
+}
+
+/* Only a kernel that has them gets as far as refusing a folder. */
+bool uprobe_has_batches(int program_fd)
+{
+    return error_of_batch_on_folder(program_fd, 0) == EBADF;
+}
+
+/* The change that mended the filter also made a negative pid the first thing to be refused. */
+bool uprobe_has_process_batches(int program_fd)
+{
+    return uprobe_has_batches(program_fd) && error_of_batch_on_folder(program_fd, -1) == EINVAL;
 }
 
 size_t uprobe_open_batch(const struct uprobe_request *requests, size_t count, int *fd)
@@ -101,6 +113,7 @@ size_t uprobe_open_batch(const struct uprobe_request *requests, size_t count, in
         .path = (uintptr_t)path,
         .offsets = (uintptr_t)offsets,
         .on_return = requests->on_return,
+        .pid = requests->thread == EVERY_PROCESS ? 0 : (uint32_t)requests->thread,
     };
 
     snprintf(path, sizeof(path), "/proc/self/fd/%d", requests->file_fd);
@@ -112,6 +125,8 @@ size_t uprobe_open_batch(const struct uprobe_request *requests, size_t count, in
     *fd = (int)syscall(SYS_bpf, BPF_LINK_CREATE, &batch, sizeof(batch));
     if (*fd >= 0)
         return batch.count;
+    int cause = errno;
     fail_to_place(requests->offset);
+    errno = cause;
     return 0;
 }

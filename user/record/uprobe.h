@@ -25,9 +25,11 @@ int uprobe_open(const struct uprobe_request *request);
 
 /* Linux 6.6 and later do. The program is one of that type. */
 bool uprobe_has_batches(int program_fd);
+/* Whether a batch can be bound to a whole process. The first kernels took only its main thread. */
+bool uprobe_has_process_batches(int program_fd);
 /*
- * Places the first requests, as many as differ only in their offsets, for every process and under
+ * Places the first requests, as many as differ only in their offsets, under
  * one descriptor: the kernel takes as long to remove them all as to remove one. Gives how many that
- * was, or 0 if it cannot.
+ * was, or 0 if it cannot. Their thread is a main thread, or EVERY_PROCESS.
  */
 size_t uprobe_open_batch(const struct uprobe_request *requests, size_t count, int *fd);
