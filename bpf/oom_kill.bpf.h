@@ -52,13 +52,9 @@ int on_doomed_exit(void *context __attribute__((unused)))
 {
     __u64 task = bpf_get_current_task();
     struct doomed_task *doomed = bpf_map_lookup_elem(&doomed_tasks, &task);
-    __u32 pid, tid;
+    __u32 tid;
 
-    if (!doomed || doomed->pid)
-        return 0;
-    if (read_ids(pid_namespace_inode, &pid, &tid))
-        doomed->pid = pid;
-    else
-        bpf_map_delete_elem(&doomed_tasks, &task);
+    if (doomed && !doomed->pid)
+        read_our_ids(&doomed->pid, &tid);
     return 0;
 }

@@ -2,6 +2,7 @@
 /* Settings and maps. */
 #pragma once
 
+#include "alias.h"
 #include "probe_event.h"
 #include "registers.h"
 
@@ -96,6 +97,16 @@ static __always_inline bool read_ids(__u64 namespace_inode, __u32 *pid, __u32 *t
     *pid = ids.tgid;
     *tid = ids.pid;
     return true;
+}
+
+/* As the recorder's namespace numbers them, or else their aliases. */
+static __always_inline void read_our_ids(__u32 *pid, __u32 *tid)
+{
+    if (read_ids(pid_namespace_inode, pid, tid))
+        return;
+    __u64 both = bpf_get_current_pid_tgid();
+    *pid = both >> 32 | ALIAS_MARK;
+    *tid = (__u32)both | ALIAS_MARK;
 }
 
 /* 0 if it cannot be read. */

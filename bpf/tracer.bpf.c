@@ -4,6 +4,7 @@
  * its result. The others serve --api and follow Python. None uses a kernel structure, or anything
  * newer than Linux 5.10.
  */
+#include "aliases.bpf.h"
 #include "free_stacks.bpf.h"
 #include "hooks.bpf.h"
 #include "oom_kill.bpf.h"
@@ -15,8 +16,10 @@ char LICENSE[] SEC("license") = "Dual BSD/GPL";
 /* Says whose event this is. False if it is not to be recorded. */
 static __always_inline bool identify(struct probe_event *event)
 {
-    return recording && read_ids(pid_namespace_inode, &event->pid, &event->tid) &&
-           !(any_bystander && bpf_map_lookup_elem(&bystanders, &event->pid));
+    if (!recording)
+        return false;
+    read_our_ids(&event->pid, &event->tid);
+    return !(any_bystander && bpf_map_lookup_elem(&bystanders, &event->pid));
 }
 
 /* Two overlay mounts of one file give it two attachments, and both fire. The first one wins. */
@@ -152,7 +155,7 @@ int on_entry(struct pt_regs *regs)
 {
     struct probe_event event = {};
 
-    if (!identify(&event))
+    if (!identify(&event) || !introduce(regs, event.pid, event.tid))
         return 0;
     __u32 key = PROBE_KEY(lane, REGS_PC(regs));
     const struct probe_spec *spec = bpf_map_lookup_elem(&specs, &key);
@@ -272,12 +275,19 @@ int on_api_exit(struct pt_regs *regs)
 
 /* A timer's tick, or a thread leaving its CPU: its stack then stands until it runs again. */
 SEC("perf_event")
-int on_sample(void *context __attribute__((unused)))
+int on_sample(void *context)
 {
     struct probe_event event = {};
 
-    if (identify(&event))
-        send_python_stack(event.pid, event.tid, ROW_PYTHON_SAMPLE);
+    if (!identify(&event))
+        return 0;
+    /* Every thread comes here, even as it exits, when nothing would follow its introduction. */
+    if (is_alias(event.pid)) {
+        const struct python_process *process = find_python(event.pid);
+        if (!process || !read_word(process->code_type) || !introduce(context, event.pid, event.tid))
+            return 0;
+    }
+    send_python_stack(event.pid, event.tid, ROW_PYTHON_SAMPLE);
     return 0;
 }
 
@@ -287,9 +297,9 @@ int on_fork(struct bpf_raw_tracepoint_args *context)
 {
     __u64 child = context->args[1];
     __u32 pid, tid;
-    const struct python_process *parent =
-        read_ids(pid_namespace_inode, &pid, &tid) ? find_python(pid) : NULL;
 
+    read_our_ids(&pid, &tid);
+    const struct python_process *parent = find_python(pid);
     if (!parent) {
         bpf_map_delete_elem(&python_children, &child);
         return 0;
@@ -301,15 +311,15 @@ int on_fork(struct bpf_raw_tracepoint_args *context)
     return 0;
 }
 
-/* Gives the thread's process, or 0. */
+/* Gives the thread's process. */
 static __always_inline __u32 forget_thread(void)
 {
     __u64 task = bpf_get_current_task();
     __u32 pid, tid;
 
     bpf_map_delete_elem(&python_children, &task);
-    if (!read_ids(pid_namespace_inode, &pid, &tid))
-        return 0;
+    read_our_ids(&pid, &tid);
+    forget_alias(pid, tid);
     bpf_map_delete_elem(&python_walks, &tid);
     bpf_map_delete_elem(&open_calls, &tid);
     bpf_map_delete_elem(&stack_tops, &tid);
@@ -318,11 +328,14 @@ static __always_inline __u32 forget_thread(void)
 
 /* The recorder would hear of it too late: the new program may be in a call by then. */
 SEC("raw_tracepoint/sched_process_exec")
-int on_exec(void *context __attribute__((unused)))
+int on_exec(void *context)
 {
     __u32 pid = forget_thread();
 
     bpf_map_delete_elem(&python_processes, &pid);
+    /* So that its settings are in place by its first call. */
+    if (recording)
+        introduce(context, pid, pid);
     return 0;
 }
 

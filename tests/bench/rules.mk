@@ -1,5 +1,5 @@
 # BENCH_FLAGS='--rounds 20' shortens the run, and '--only heap' leaves out the HAL's part.
-.PHONY: bench
+.PHONY: bench bench-attach
 
 $(BUILD)/bench/alloc_loop: tests/bench/alloc_loop.c $(BUILD)/standin/hal/plain/libascend_hal.so
 	@mkdir -p $(@D)
@@ -16,3 +16,7 @@ $(BUILD)/bench/floor: tests/bench/floor.c
 bench: $(PROGRAM) standins $(addprefix $(BUILD)/bench/,alloc_loop heap_loop floor) \
 		$(BUILD)/obj/tests/bench/floor.bpf.o
 	@$(AS_ROOT) $(PYTHON) -B tests/bench/bench.py $(abspath $(BUILD)) $(BENCH_FLAGS)
+
+bench-attach: $(PROGRAM) workloads
+	@$(AS_ROOT) env MSLEAKS_BUILD=$(abspath $(BUILD)) PYTHONPATH=tests/e2e \
+		$(PYTHON) -B tests/bench/attach_delay.py $(BENCH_FLAGS)

@@ -121,7 +121,10 @@ def test_the_counts_at_exit_agree_with_leak_sanitizer_and_valgrind(leaky_run):
 @pytest.mark.host_only
 def test_a_launched_command_keeps_its_signals_children_and_status(lab):
     tracer, job = lab.launch("heap_job", FLAGS, libraries=None)
-    job.do("lose 4000", "exec 1", "start-waiters", "lose 5000", "hide 7000")
+    job.do("lose 4000", "exec 1")
+    # An exec by another thread than the main one has the probes placed anew.
+    tracer.until_captured(lambda summary: summary["gaps"])
+    job.do("start-waiters", "lose 5000", "hide 7000")
     until_asleep(job)
     for _ in range(100):
         os.kill(job.pid, signal.SIGRTMIN)

@@ -4,9 +4,12 @@
  *
  *   load LIBRARY   dlopens the acl library of that name or path, and opens device 0 at once
  *   keep SIZE      allocates a block and never frees it
+ *   load-marks LIBRARY   dlopens mstx's library
+ *   step SIZE      a marked step that allocates and frees a block, and keeps one unless SIZE is 0
  *   exit STATUS
  */
 #include "../standin/include/acl.h"
+#include "../standin/include/mstx.h"
 #include "../standin/include/standin.h"
 
 #include <dlfcn.h>
@@ -15,7 +18,7 @@
 #include <string.h>
 #include <unistd.h>
 
-static void *acl, *hal;
+static void *acl, *hal, *mstx;
 
 static void *open_library(const char *name, int flags)
 {
@@ -53,6 +56,19 @@ static void keep_late(size_t size)
         errx(EXIT_FAILURE, "cannot allocate");
 }
 
+static void step(size_t kept)
+{
+    uint64_t range = CALL(mstx, mstxRangeStartA, "step start", NULL);
+    void *block;
+
+    if (CALL(acl, aclrtMallocAlign32, &block, 65536, ACL_MEM_MALLOC_NORMAL_ONLY) ||
+        CALL(acl, aclrtFree, block))
+        errx(EXIT_FAILURE, "cannot allocate and free");
+    if (kept)
+        keep_late(kept);
+    CALL(mstx, mstxRangeEnd, range);
+}
+
 static void reply(void)
 {
     printf("{\"pid\": %d, \"books\": ", getpid());
@@ -72,6 +88,10 @@ int main(void)
             load(line + 5);
         else if (!strncmp(line, "keep ", 5))
             keep_late(strtoul(line + 5, NULL, 0));
+        else if (!strncmp(line, "load-marks ", 11))
+            mstx = open_library(line + 11, 0);
+        else if (!strncmp(line, "step ", 5))
+            step(strtoul(line + 5, NULL, 0));
         else if (!strncmp(line, "exit ", 5))
             return (int)strtol(line + 5, NULL, 0);
         else

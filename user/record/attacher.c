@@ -88,7 +88,11 @@ static int open_all(struct attacher *attacher, const struct module *module, requ
 {
     int status = array_reserve(&placement->fds, requests->count);
 
-    closer_wait_for(&attacher->closer, module, placement->pid);
+    /* Single probes fall silent with their thread. A batch fires for as long as its process does.
+     */
+    if (placement->pid == EVERY_PROCESS ||
+        programs_have_process_batches(attacher->options.programs))
+        closer_wait_for(&attacher->closer, module, placement->pid);
     attacher->closer.placings++;
     for (size_t i = 0; !status && i < requests->count;) {
         struct uprobe_request *request = &requests->items[i];

@@ -30,7 +30,7 @@ static int check_system(struct checkup *checkup)
     uname(&host);
     return checkup_add(checkup, "system", CHECK_OK, "Linux %s, %s, %d KiB pages%s", host.release,
                        host.machine, getpagesize() / 1024,
-                       contained ? ", in a pid namespace: only its own processes can be traced"
+                       contained ? ", in a pid namespace: processes outside it cannot be traced"
                                  : "");
 }
 

@@ -6,8 +6,6 @@
 #include "record/pool_watch.h"
 #include "record/python_watch.h"
 
-#include <unistd.h>
-
 #define SHORTEST_RETRY_NS (50 * NS_PER_MS)
 #define LONGEST_RETRY_NS (30 * NS_PER_SECOND)
 
@@ -30,22 +28,6 @@ void coverage_free(struct coverage *coverage)
     map_clear(&coverage->groups);
     array_free(&coverage->finished);
     array_free(&coverage->retries);
-}
-
-/* BPF can name a task only in the initial pid namespace, or in the task's own. */
-static int check_namespace(struct coverage *coverage, const struct live_process *process)
-{
-    uint64_t ours = procfs_namespace(getpid(), "pid");
-    uint64_t theirs = procfs_namespace(process->live_thread, "pid");
-
-    if (ours == INITIAL_PID_NAMESPACE || !theirs || theirs == ours ||
-        theirs == coverage->foreign_namespace)
-        return 0;
-    coverage->foreign_namespace = theirs;
-    return journal_write_notice(coverage->journal, true,
-                                "process %d is not traced: it is in a pid namespace inside this "
-                                "container's; trace it from the host or from its own",
-                                process->pid);
 }
 
 static int require(struct coverage *coverage, struct module *module, struct attachment wanted)
@@ -95,8 +77,7 @@ int coverage_require(struct coverage *coverage, struct live_process *process,
     uint64_t custom = module_custom_probes(module);
 
     coverage->custom_probes_mapped |= custom;
-    if ((module_is_traced(module) && check_namespace(coverage, process)) ||
-        pool_watch_mapping(coverage, process, mapping, time) ||
+    if (pool_watch_mapping(coverage, process, mapping, time) ||
         (custom &&
          coverage_require_group(coverage, process, mapping, GROUP_CUSTOM, custom, time)) ||
         coverage_require_group(coverage, process, mapping, GROUP_FILE, 0, time) ||

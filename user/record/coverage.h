@@ -15,7 +15,6 @@ struct coverage {
     ARRAY(struct attachment) finished; /* not yet written; the latest first */
     ARRAY(struct attachment) retries;  /* `live_at` is when to try again */
     size_t unfinished_early;           /* attachments asked for before the recording began */
-    uint64_t foreign_namespace;        /* the last one that a notice was written about */
     uint64_t custom_probes_mapped;     /* a bit for each */
 };
 

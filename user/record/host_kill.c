@@ -13,6 +13,7 @@ bool host_kill_was_for_memory(const struct programs *programs, pid_t pid, uint64
     bool by_oom = false;
     uint64_t task, next;
 
+    pid = programs_kernel_id(programs, pid);
     for (int ended = bpf_map_get_next_key(fd, NULL, &next); !ended;) {
         struct doomed_task doomed;
 

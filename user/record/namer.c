@@ -19,7 +19,8 @@ struct naming {
     struct job job;
     const struct viewpoint *viewpoint;
     char *python_file;
-    const struct module *module;
+    const struct module *module; /* borrowed */
+    uintptr_t forgotten_module;
     struct frame_record frame;
     bool is_return_address;
     ARRAY(struct symbol_record) symbols;
@@ -77,11 +78,22 @@ static void describe_frame(struct namer *namer, struct naming *naming)
                                                  copy_or_null(site.callee)};
 }
 
+static void close_reader(struct module_reader *reader)
+{
+    call_sites_close(reader->calls);
+    symbolizer_close(reader->symbolizer);
+}
+
 static void run_naming(struct job *job, void *context)
 {
     struct naming *naming = (struct naming *)job;
     struct namer *namer = context;
+    struct module_reader *forgotten = map_find(&namer->readers, naming->forgotten_module);
 
+    if (forgotten) {
+        close_reader(forgotten);
+        map_remove(&namer->readers, naming->forgotten_module);
+    }
     if (naming->module)
         describe_frame(namer, naming);
     array_for_each (symbol, &naming->symbols)
@@ -104,6 +116,7 @@ static void naming_free(struct naming *naming)
     free((char *)naming->call.text);
     free((char *)naming->call.callee);
     free(naming->python_file);
+    module_give_back(naming->module);
     free(naming);
 }
 
@@ -120,10 +133,8 @@ void namer_free(struct namer *namer)
     worker_stop(&namer->worker);
     for (struct job *job; (job = worker_collect(&namer->worker));)
         naming_free((struct naming *)job);
-    map_for_each (reader, &namer->readers) {
-        call_sites_close(reader->calls);
-        symbolizer_close(reader->symbolizer);
-    }
+    map_for_each (reader, &namer->readers)
+        close_reader(reader);
     map_clear(&namer->readers);
     sources_kept_free(&namer->sources);
 }
@@ -140,6 +151,18 @@ int namer_request(struct namer *namer, const struct module *module,
                               .module = module,
                               .frame = *frame,
                               .is_return_address = is_return_address};
+    module_borrow(module);
+    worker_submit(&namer->worker, &naming->job);
+    return 0;
+}
+
+int namer_forget(struct namer *namer, const struct module *module)
+{
+    struct naming *naming = malloc(sizeof(*naming));
+
+    if (!naming)
+        return fail_no_memory();
+    *naming = (struct naming){.forgotten_module = (uintptr_t)module};
     worker_submit(&namer->worker, &naming->job);
     return 0;
 }

@@ -23,6 +23,8 @@ int namer_request(struct namer *namer, const struct module *module,
 /* For the file of a Python frame that ran at `time`. `path` can be NULL. */
 int namer_request_source(struct namer *namer, const struct live_process *process, uint64_t time,
                          const char *path);
+/* Closes its symbols. It must not be borrowed, and can be freed at once. */
+int namer_forget(struct namer *namer, const struct module *module);
 /* Writes the names that are ready. */
 int namer_write(struct namer *namer, struct journal *journal);
 /* Waits for the rest, and writes them. */

@@ -4,6 +4,7 @@
 #include "base/array.h"
 #include "base/util.h"
 #include "python_event.h"
+#include "record/aliases.h"
 
 #include <sys/types.h>
 
@@ -30,8 +31,18 @@ uint32_t *programs_heap_filter(const struct programs *programs);
  */
 int programs_add_entry(struct programs *programs, uint64_t twin_key, uint64_t offset,
                        struct probe_spec spec, bool singly);
+/* Loads the lanes that a toolkit is likely to need. Each would lengthen its first gap. */
+int programs_prepare_lanes(struct programs *programs);
 /* Once the file's probes are gone. Any thread can call it. */
 void programs_remove_entries(struct programs *programs, uint64_t twin_key);
+
+/* The ids that the functions below take are translated by these. */
+struct aliases *programs_aliases(struct programs *programs);
+pid_t programs_kernel_id(const struct programs *programs, pid_t id);
+/* A visitor for task_events_each_cpu(). */
+int programs_add_side_band(void *programs, int cpu, int fd);
+/* A pid of 0 silences a thread that is outside our namespace. */
+int programs_add_alias(struct programs *programs, const struct alias *alias, pid_t pid, pid_t tid);
 
 void programs_set_settings(struct programs *programs, const struct probe_settings *settings);
 void programs_set_recording(struct programs *programs, bool recording);
@@ -43,7 +54,7 @@ void programs_set_stack_top(struct programs *programs, pid_t tid, uint64_t top);
 void programs_set_python(struct programs *programs, pid_t pid, const struct python_process *python);
 
 struct kernel_loss {
-    pid_t pid; /* 0 if unknown */
+    pid_t pid; /* the kernel side's id, perhaps of a process not yet introduced; 0 if unknown */
     uint64_t events;
 };
 

@@ -50,6 +50,11 @@ static uint32_t wait_for_commit(const uint32_t *header)
     return length;
 }
 
+size_t ring_record_size(const void *record)
+{
+    return *(const uint32_t *)((const uint8_t *)record - BPF_RINGBUF_HDR_SZ);
+}
+
 int ring_drain(struct ring *ring, int (*visit)(void *context, const void *record), void *context)
 {
     uint64_t end = __atomic_load_n(ring->producer, __ATOMIC_ACQUIRE);

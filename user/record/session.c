@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "capture/facts.h"
 #include "probe/api_choice.h"
+#include "probe/custom_probe.h"
 #include "record/return_trial.h"
 #include "record/session_state.h"
 #include "record/uprobe.h"
@@ -73,7 +74,9 @@ static int open_kernel_side(struct session *session)
         session->api_cost = api_measure_cost(&attaching, session->attacher, &session->ring);
     attacher_close_later(session->attacher, trial.probe_fd);
     session->task_events = task_events_open(session->epoll_fd);
-    return session->task_events ? 0 : -1;
+    return session->task_events ? task_events_each_cpu(session->task_events, programs_add_side_band,
+                                                       session->programs)
+                                : -1;
 }
 
 static int choose_cgroup(struct session *session)
@@ -137,6 +140,15 @@ struct session *session_open(const struct session_options *options)
     return session;
 }
 
+/* With --host-heap or --probe, the job may well use no NPU. */
+static bool awaits_unknown_hal(const struct session *session)
+{
+    array_for_each (module, &session->tracker.modules)
+        if ((*module)->library == LIBRARY_HAL)
+            return false;
+    return !record_options_trace_heap(session->options->extras) && !custom_probe_count;
+}
+
 static int attach_to_present_and_foreseen(struct session *session)
 {
     struct tracker *tracker = &session->tracker;
@@ -160,6 +172,9 @@ static int attach_to_present_and_foreseen(struct session *session)
         if (coverage_foresee(&session->coverage, tracker->modules.items[i],
                              options->launched ? options->roots.items[0] : 0))
             return -1;
+
+    if (awaits_unknown_hal(session) && programs_prepare_lanes(session->programs))
+        return -1;
 
     /* Reading PyTorch's unwind tables at its first event would stall the ring for too long. */
     for (size_t i = 0; options->settings.stacks && i < mapped; i++)

@@ -1,11 +1,13 @@
 /* Drains the ring, and merges in by time what is learnt in other ways. */
 #include "record/heap_state.h"
+#include "record/retirement.h"
 #include "record/session_state.h"
 
 #include <sys/epoll.h>
 
 /* The ring wakes us only as it fills, so that a quiet job's events wait at most this long. */
 #define POLL_MS 25
+#define TIDYING_PERIOD_NS (250 * NS_PER_MS)
 
 static int handle_stranger(struct session *session, const struct probe_event *event)
 {
@@ -27,25 +29,33 @@ static int handle_stranger(struct session *session, const struct probe_event *ev
     return 0;
 }
 
-/* Nothing tells us when one is moved into the chosen cgroup, so its next call is looked at anew. */
-static void reconsider_bystanders(struct session *session, uint64_t now)
+static int tidy_up(struct session *session)
 {
-    if (!cgroup_is_chosen(&session->tracker.cgroup) ||
-        now - session->bystanders_forgotten_at < NS_PER_SECOND)
-        return;
-    session->bystanders_forgotten_at = now;
-    session->last_bystander = 0;
-    programs_forget_bystanders(session->programs);
+    uint64_t now = monotonic_ns();
+
+    if (now - session->tidied_at < TIDYING_PERIOD_NS)
+        return 0;
+    session->tidied_at = now;
+    /* Nothing tells when a bystander is moved into the cgroup, so its next call is looked at. */
+    if (cgroup_is_chosen(&session->tracker.cgroup)) {
+        session->last_bystander = 0;
+        programs_forget_bystanders(session->programs);
+    }
+    return retire_idle_modules(&session->coverage, &session->stack_table);
 }
 
 static int handle_event(void *context, const void *data)
 {
     const struct probe_event *event = data;
     struct session *session = context;
-    pid_t pid = (pid_t)event->pid;
 
-    if (session_catch_up(session, event->time))
+    if (session_catch_up(session, event->time) ||
+        (event->pid & ALIAS_MARK &&
+         aliases_translate(programs_aliases(session->programs), &event, ring_record_size(data))))
         return -1;
+    if (!event)
+        return 0;
+    pid_t pid = (pid_t)event->pid;
     if (!session->last_process || session->last_process->pid != pid) {
         if (!tracker_find(&session->tracker, pid) && handle_stranger(session, event))
             return -1;
@@ -71,13 +81,14 @@ static void doubt_heaps(struct session *session, pid_t pid)
 static int write_losses(struct session *session, uint64_t since, uint64_t time)
 {
     array_for_each (loss, &session->losses) {
-        struct live_process *process = tracker_find(&session->tracker, loss->pid);
+        pid_t pid = aliases_our_pid(programs_aliases(session->programs), loss->pid);
+        struct live_process *process = tracker_find(&session->tracker, pid);
         struct record record = {
             .kind = RECORD_LOSS,
             .loss = {loss->events, journal_relative(&session->journal, since)},
         };
-        doubt_heaps(session, loss->pid);
-        if ((process || !loss->pid || session->tracker.all_npus) &&
+        doubt_heaps(session, pid);
+        if ((process || !pid || session->tracker.all_npus) &&
             journal_write(&session->journal, process, time, &record))
             return -1;
     }
@@ -116,7 +127,6 @@ int session_record_batch(struct session *session)
         host_watch_write(&session->host_watch) || reachability_write(&session->reachability) ||
         tracker_end_exited(&session->tracker))
         return -1;
-    reconsider_bystanders(session, now);
     return namer_write(&session->stack_table.namer, &session->journal);
 }
 
@@ -130,5 +140,7 @@ void session_wait_for_news(const struct session *session, int milliseconds)
 int session_poll(struct session *session)
 {
     session_wait_for_news(session, session->reachability.busy ? 1 : POLL_MS);
-    return coverage_drop_overwritten(&session->coverage) ? -1 : session_record_batch(session);
+    if (coverage_drop_overwritten(&session->coverage) || session_record_batch(session))
+        return -1;
+    return tidy_up(session);
 }

@@ -31,7 +31,7 @@ struct session {
     struct api_cost api_cost;
 
     bool attaching;
-    uint64_t tasks_collected_at, losses_taken_at, bystanders_forgotten_at;
+    uint64_t tasks_collected_at, losses_taken_at, tidied_at;
     loss_list losses;
     struct live_process *last_process; /* of the last event; most come in runs */
     pid_t last_bystander;

@@ -59,7 +59,10 @@ static int on_ended(void *context, struct live_process *process, uint64_t time, 
     /* Probes that are bound to a thread outlast its exec, and serve the next program. */
     if (!by_exec && session->attaching && attacher_release_process(session->attacher, process->pid))
         return -1;
-    return session->journal.start ? write_end(session, process, time, by_exec) : 0;
+    int status = session->journal.start ? write_end(session, process, time, by_exec) : 0;
+    if (!by_exec)
+        aliases_forget(programs_aliases(session->programs), process->pid);
+    return status;
 }
 
 struct tracker_listener session_listener(struct session *session)
@@ -82,8 +85,36 @@ static int on_thread_exit(struct session *session, struct live_process *process,
     return attacher_release_process(session->attacher, process->pid);
 }
 
+/* Until its process had an alias, the kernel side could be told nothing about it. */
+static int on_alias(struct session *session, const struct task_event *event)
+{
+    struct live_process *process = tracker_find(&session->tracker, event->pid);
+    bool is_first = programs_kernel_id(session->programs, event->pid) == event->pid;
+
+    if (programs_add_alias(session->programs, &event->alias, event->pid, event->tid))
+        return -1;
+    if (process && is_first)
+        stack_table_expect(&session->stack_table, process);
+    if (process && process->python && is_first)
+        programs_set_python(session->programs, process->pid, &process->python_settings);
+    return 0;
+}
+
+/* That of a traced process goes when the process has ended. */
+static void drop_stale_aliases(struct session *session, const struct task_event *event)
+{
+    struct aliases *aliases = programs_aliases(session->programs);
+
+    if (event->kind == TASK_THREAD_EXIT && tracker_find(&session->tracker, event->pid))
+        aliases_end_thread(aliases, event->pid, event->tid);
+    else if (event->kind == TASK_THREAD_EXIT || event->kind == TASK_FORK)
+        aliases_forget(aliases, event->tid);
+}
+
 static int apply_task_event(struct session *session, const struct task_event *event)
 {
+    if (event->kind == TASK_ALIAS)
+        return on_alias(session, event);
     if (event->kind == TASK_FORK || event->kind == TASK_EXEC ||
         (event->kind == TASK_THREAD_EXIT && event->tid == event->pid)) {
         programs_set_bystander(session->programs, event->pid, false);
@@ -100,7 +131,10 @@ static int apply_task_event(struct session *session, const struct task_event *ev
                                  "could be followed: a new process's first calls may be missing"))
             return -1;
     }
-    return tracker_apply(&session->tracker, event);
+    if (tracker_apply(&session->tracker, event))
+        return -1;
+    drop_stale_aliases(session, event);
+    return 0;
 }
 
 int session_collect_task_events(struct session *session)

@@ -10,6 +10,7 @@
 struct known_stack {
     uint64_t hash_high;
     uint32_t id;
+    uint32_t newest_frame; /* of the file that came last, and so is likely to go first */
 };
 
 struct walk {
@@ -157,7 +158,31 @@ int stack_table_intern(struct stack_table *table, struct stack_record *stack)
         return 0;
     stack->id = ++table->stack_count;
     *known = (struct known_stack){hash.high64, stack->id};
+    for (size_t i = 0; i < stack->depth; i++)
+        known->newest_frame = MAX(known->newest_frame, stack->frames[i]);
     return journal_write(table->journal, NULL, 0, &(struct record){RECORD_STACK, .stack = *stack});
+}
+
+int stack_table_forget(struct stack_table *table, const struct module *module)
+{
+    struct map frames = MAP_OF(bool);
+    ARRAY(uint64_t) dead = {0};
+    const struct code_place *place;
+    const struct known_stack *known;
+    int status = 0;
+
+    if (!module->places.count)
+        return 0;
+    map_for_each (place, &module->places)
+        status = map_ensure(&frames, place->frame) ? status : -1;
+    map_for_each (known, &table->stacks)
+        if (!status && map_find(&frames, known->newest_frame))
+            status = array_push(&dead, map_key_of(known));
+    array_for_each (key, &dead)
+        map_remove(&table->stacks, *key);
+    array_free(&dead);
+    map_clear(&frames);
+    return status ?: namer_forget(&table->namer, module);
 }
 
 /* Another CPU wrote the copy, and the walk would otherwise wait for its cache lines one by one. */

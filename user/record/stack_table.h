@@ -34,6 +34,8 @@ int stack_table_of_caller(struct stack_table *table, struct live_process *proces
 int stack_table_unwind_caller(struct stack_table *table, struct live_process *process,
                               const struct probe_event *event, const struct python_stack *python,
                               uint32_t *id);
+/* Before a module is freed: drops the stacks that cannot come again, and its symbols. */
+int stack_table_forget(struct stack_table *table, const struct module *module);
 /* For an event with EVENT_STACK. */
 int stack_table_unwind(struct stack_table *table, struct live_process *process,
                        const struct probe_event *event, const struct python_stack *python,

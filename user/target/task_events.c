@@ -12,7 +12,7 @@
 #define BUFFER_SIZE ((size_t)256 * 1024)
 
 struct cpu_buffer {
-    int fd;
+    int cpu, fd;
     struct perf_event_mmap_page *control;
 };
 
@@ -23,7 +23,7 @@ struct task_events {
     struct task_event taken;
 };
 
-/* The layouts of <linux/perf_event.h>'s comments. Each record ends with its time. */
+/* The layouts of <linux/perf_event.h>'s comments. Each record but a sample ends with its time. */
 union perf_record {
     struct perf_event_header header;
     struct {
@@ -44,6 +44,13 @@ union perf_record {
         uint32_t protection, flags;
         char path[PATH_MAX];
     } map;
+    struct __attribute__((packed)) {
+        struct perf_event_header header;
+        int32_t pid, tid;
+        uint64_t time;
+        uint32_t size;
+        struct alias alias;
+    } sample;
     uint8_t bytes[UINT16_MAX + 1];
 };
 
@@ -52,8 +59,9 @@ static int watch_cpu(struct task_events *events, int cpu, int epoll_fd)
     struct perf_event_attr attr = {
         .type = PERF_TYPE_SOFTWARE,
         .size = sizeof(attr),
-        .config = PERF_COUNT_SW_DUMMY,
-        .sample_type = PERF_SAMPLE_TIME,
+        .config = PERF_COUNT_SW_BPF_OUTPUT,
+        .sample_period = 1,
+        .sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_RAW,
         .sample_id_all = 1,
         .task = 1,
         .comm = 1,
@@ -73,7 +81,7 @@ static int watch_cpu(struct task_events *events, int cpu, int epoll_fd)
     if (fd < 0)
         return fail("cannot follow processes (perf_event_open: %m); run with sudo, on the host or "
                     "in a privileged container");
-    if (array_push(&events->buffers, (struct cpu_buffer){fd, MAP_FAILED})) {
+    if (array_push(&events->buffers, (struct cpu_buffer){cpu, fd, MAP_FAILED})) {
         close(fd);
         return -1;
     }
@@ -119,6 +127,23 @@ void task_events_close(struct task_events *events)
     array_free(&events->buffers);
     array_free(&events->queue);
     free(events);
+}
+
+int task_events_each_cpu(const struct task_events *events,
+                         int (*visit)(void *context, int cpu, int fd), void *context)
+{
+    array_for_each (buffer, &events->buffers)
+        if (visit(context, buffer->cpu, buffer->fd))
+            return -1;
+    return 0;
+}
+
+static int enqueue_alias(struct task_events *events, const union perf_record *record)
+{
+    return array_push(&events->queue,
+                      (struct task_event){TASK_ALIAS, record->sample.time,
+                                          MAX(record->sample.pid, 0), record->sample.tid,
+                                          .alias = record->sample.alias});
 }
 
 static int enqueue(struct task_events *events, union perf_record *record)
@@ -183,7 +208,8 @@ static int collect_cpu(struct task_events *events, struct perf_event_mmap_page *
     for (; !status && tail < head; tail += record.header.size) {
         copy_out(&record, ring, tail, sizeof(record.header));
         copy_out(&record, ring, tail, record.header.size);
-        status = enqueue(events, &record);
+        status = record.header.type == PERF_RECORD_SAMPLE ? enqueue_alias(events, &record)
+                                                          : enqueue(events, &record);
     }
     __atomic_store_n(&control->data_tail, tail, __ATOMIC_RELEASE);
     return status;

@@ -311,6 +311,8 @@ int tracker_apply(struct tracker *tracker, const struct task_event *event)
         return apply_map(tracker, event);
     case TASK_THREAD_EXIT:
         return apply_thread_exit(tracker, event);
+    case TASK_ALIAS:
+        return 0;
     case TASK_EVENTS_LOST:
         break;
     }

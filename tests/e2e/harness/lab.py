@@ -42,11 +42,15 @@ class Lab:
         self._children = []
         self._numbers = itertools.count(1)
 
-    def close(self):
-        for child in self._children:
+    def end_children(self):
+        while self._children:
+            child = self._children.pop(0)
             child.close()
             # pytest shows this if the test failed.
             print(f"$ {' '.join(child.command)}\n{child.stderr.text[-4000:]}")
+
+    def close(self):
+        self.end_children()
         shutil.rmtree(self.path)
 
     def folder(self, name, owner=None, mode=0o755):
