@@ -86,11 +86,11 @@ static void sites_are_ranked_by_the_users_line(void **state)
 
     assert_contains(
         report(*state, false),
-        "  1. 700 B in 2 blocks  (pid 41, host, torch_cpu, 2 stacks)\n"
+        "  1. 700 B in 2 blocks  (pid 41, host, torch_cpu, 2 stacks)  unknown\n"
         "     train.py:88 in Leaf.forward  via aten::linear\n"
         "      in at::native::addmm (libtorch_cpu.so) <- linear.py:125 in Linear.forward\n"
         "      <- train.py:20 in Block.forward <- train.py:100 in <module>\n"
-        "  2. 500 B in 1 block  (pid 41, host, torch_cpu)\n");
+        "  2. 500 B in 1 block  (pid 41, host, torch_cpu)  unknown\n");
     assert_contains(report(*state, true),
                     "libtorch_cpu.so+0x4\n       " TORCH ":125 in Linear.forward\n");
     assert_int_equal(sample_summary(*state, NULL)->sites.count, 3);
