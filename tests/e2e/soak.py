@@ -1,6 +1,6 @@
-"""Workers come and go under a rolling recording, whose memory, descriptors and disk must stay level.
+"""Workers come and go, and the tracer's memory, descriptors and disk must stay level.
 
-`make soak SOAK_MINUTES=20` runs it. Each worker loads its own new copy of the libraries.
+`make soak SOAK_MINUTES=20` runs it.
 """
 
 import json
@@ -10,6 +10,7 @@ import statistics
 import sys
 import time
 from contextlib import closing, suppress
+from itertools import islice
 from pathlib import Path
 
 from harness.job import Job
@@ -67,7 +68,9 @@ def judge_levels(samples):
     print(f"{'median by quarter':18}" + "".join(f"{n:>12}" for n in (1, 2, 3, 4, "most")))
     for name, slack in SLACK.items():
         values = [sample[name] for sample in samples]
-        medians = [statistics.median_low(values[i * size :][:size]) for i in range(4)]
+        medians = [
+            statistics.median_low(islice(values, i * size, (i + 1) * size)) for i in range(4)
+        ]
         print(f"{name:18}" + "".join(f"{value:>12,}" for value in (*medians, max(values))))
         if medians[3] > medians[1] + slack:
             faults.append(f"{name} grew from {medians[1]:,} to {medians[3]:,}")
@@ -77,7 +80,8 @@ def judge_levels(samples):
 
 
 def check_last_segment(lab, results, job, steps):
-    child = lab.run_program("report", "--json", results.latest / "capture.mslk")
+    segment = (results.latest / "capture.mslk").resolve()
+    child = lab.run_program("report", "--json", segment)
     last = Results(results.folder, child)
     last.summary = json.loads(child.stdout.whole())
     assert last.summary["dropped"], "the run was too short to roll"
@@ -86,7 +90,7 @@ def check_last_segment(lab, results, job, steps):
     assert leak["verdict"] == "leak" and "keep_directly" in functions(leak), leak
     assert last.summary["lost"]["events"] == 0
     print(
-        f"{steps:,} steps and {2 * steps:,} workers. {(results.latest / 'capture.mslk').resolve().name} "
+        f"{steps:,} steps and {2 * steps:,} workers. {segment.name} "
         f"alone has the job's own books, and its leak at {leak['bytes_per_step']} bytes a step "
         f"(truly {LEAK / STEPS_PER_LEAK})."
     )

@@ -22,8 +22,6 @@ static struct book_name name_of(const struct book *book)
 static struct carried_record about_site(enum carried_part part, const struct site *site,
                                         uint64_t address)
 {
-    if (!site)
-        return (struct carried_record){part, .address = address};
     return (struct carried_record){part, site->book->layer, site->book->device, site->stack,
                                    .address = address};
 }
@@ -190,9 +188,12 @@ static int send_segments(struct packing *packing)
     array_for_each (segment, &packing->process->segments) {
         struct book_name pool = name_of(segment->pool);
         bool has_site = segment->site;
+        struct carried_record head = {CARRIED_POOL_SEGMENT, .address = segment->address};
 
+        if (segment->site)
+            head = about_site(head.part, segment->site, head.address);
         carry_segment(&packing->carrier, segment, &pool, &has_site);
-        if (send(packing, 0, about_site(CARRIED_POOL_SEGMENT, segment->site, segment->address)))
+        if (send(packing, 0, head))
             return -1;
     }
     return 0;
