@@ -378,6 +378,28 @@ static void a_late_name_reaches_each_segment_and_ended_workers_do_not(void **sta
     release(&rolled);
 }
 
+static void the_status_line_keeps_nothing_of_a_process_that_has_ended(void **state)
+{
+    struct ledger *ledger = ledger_new(&(struct ledger_options){.forgets_ended = true});
+    const struct record records[] = {
+        {RECORD_PROCESS, .process = 1},
+        {RECORD_PROCESS, .process = 2},
+        {RECORD_ALLOC, .process = 1, .memory = {.address = 64, .size = 100}},
+        {RECORD_ALLOC, .process = 2, .memory = {.address = 64, .size = 7}},
+        {RECORD_PROCESS_END, .process = 1},
+        {RECORD_LOSS, .process = 1, .loss.events = 3},
+        {RECORD_OOM_KILL, .process = 1},
+    };
+
+    (void)state;
+    for (size_t i = 0; i < COUNT_OF(records); i++)
+        assert_int_equal(ledger_push(ledger, &records[i]), 0);
+    assert_null(ledger_process(ledger, 1));
+    assert_int_equal(ledger_totals(ledger).live_device_bytes, 7);
+    assert_int_equal(ledger_totals(ledger).lost_events, 3);
+    ledger_free(ledger);
+}
+
 static void damaged_state_gives_a_summary(void **state)
 {
     static const uint64_t odd[] = {0, 0, 1, 1, 1, 2, 3, 4096, UINT32_MAX, UINT64_MAX};
@@ -418,6 +440,7 @@ int main(void)
         sample_test(inferred_steps_go_on_across_cuts),
         sample_test(a_free_that_fails_after_the_cut_is_taken_back),
         sample_test(a_late_name_reaches_each_segment_and_ended_workers_do_not),
+        cmocka_unit_test(the_status_line_keeps_nothing_of_a_process_that_has_ended),
         sample_test(damaged_state_gives_a_summary),
     };
 

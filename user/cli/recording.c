@@ -127,7 +127,8 @@ static int run(struct recording *recording, bool *began)
     bool shows_status = console_is_terminal(stderr) && !recording->options->stream &&
                         !(recording->launch && console_is_terminal(stdout));
 
-    if (shows_status && !(recording->ledger = ledger_new(NULL)))
+    if (shows_status &&
+        !(recording->ledger = ledger_new(&(struct ledger_options){.forgets_ended = true})))
         return -1;
     if (recording->options->live.metrics &&
         !(recording->monitor = monitor_open(recording->options, (struct sink){say_notice})))

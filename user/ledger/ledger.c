@@ -24,7 +24,8 @@ void ledger_free(struct ledger *ledger)
     if (!ledger)
         return;
     array_for_each (process, &ledger->processes)
-        process_free(*process);
+        if (*process)
+            process_free(*process);
     array_free(&ledger->processes);
     array_free(&ledger->python_lost);
     array_free(&ledger->failed_frees.sorted);
@@ -121,6 +122,16 @@ static int retire(const struct ledger *ledger, struct process *process, const st
     return process_retire(process);
 }
 
+static int end_process(struct ledger *ledger, struct process *process, const struct record *record)
+{
+    process->ended = true;
+    if (!ledger->options.forgets_ended)
+        return retire(ledger, process, record);
+    ledger->processes.items[process->id - 1] = NULL;
+    process_free(process);
+    return 0;
+}
+
 static int add_process(struct ledger *ledger, const struct record *record)
 {
     const struct step_plans *plans = ledger->options.plans;
@@ -207,8 +218,7 @@ static int on_process_record(struct ledger *ledger, struct process *process,
             return 0;
         return keep_text(&process->host, record->fact.value);
     case RECORD_PROCESS_END:
-        process->ended = true;
-        return retire(ledger, process, record);
+        return end_process(ledger, process, record);
     default:
         return pass_on(ledger, process, record);
     }
@@ -332,7 +342,7 @@ struct ledger_totals ledger_totals(const struct ledger *ledger)
     struct ledger_totals totals = ledger->totals;
 
     array_for_each (process, &ledger->processes)
-        if (!(*process)->ended)
+        if (*process && !(*process)->ended)
             array_for_each (book, &(*process)->books)
                 add_live_bytes(&totals, *book);
     return totals;

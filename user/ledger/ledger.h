@@ -52,6 +52,8 @@ struct ledger_options {
     const struct observer *observer;
     const struct step_plans *plans; /* without them, books get no figures by step */
     bool compares_sites;            /* each step's, with those of the step before */
+    /* For a ledger that runs for days and is asked only for its totals. It cannot be finished. */
+    bool forgets_ended;
 };
 
 struct ledger_totals {
