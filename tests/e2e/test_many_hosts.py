@@ -163,3 +163,20 @@ def test_the_capabilities_of_the_unit_and_the_daemonset_are_enough(lab):
     results.assert_books_equal(job.counts)
     assert "hold_blocks" in json.dumps(report(lab, tracer.folder)["sites"])
     assert values(path.read_text(), "events_total")[0] >= 3
+
+
+def test_a_run_takes_in_every_segment_of_each_tracer(lab):
+    folder, jobs = lab.path / "shared", [lab.job(), lab.job()]
+    flags = ("--run-id", "x", "--max-disk", "256K", "--format", "none")
+    for job in jobs:
+        before = len(list(folder.glob("*_*_*_*.mslk")))
+        tracer = lab.attach(job, flags=flags, folder=folder)
+        job.do("hold 3 4096")
+        while len(list(folder.glob("*_*_*_*.mslk"))) == before:
+            job.do("churn 2000 4096")
+        tracer.child.signal(signal.SIGINT)
+        assert tracer.child.wait() == 0
+
+    books = {b["pid"]: (b["allocations"], b["live_bytes"]) for b in report(lab, folder)["books"]}
+    counts = {job.pid: job.counts["books"][0] for job in jobs}
+    assert books == {pid: (b["allocations"], b["live_bytes"]) for pid, b in counts.items()}

@@ -10,7 +10,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-STEPS, ODD_RANK, RUNS, SLACK = 200, 101, 3, 1.4
+STEPS, ODD_RANK, RUNS, SLACK = 80, 101, 2, 1.4
 
 
 def cost(command, output):

@@ -40,8 +40,12 @@ static int add_run(struct sources *sources, const char *folder)
     capture_list captures;
     int result = run_captures_list(folder, &captures);
 
-    array_for_each (capture, &captures)
-        result = result ?: add_segments_of(sources, capture->path, folder);
+    /* Listing the folder again for each of many tracers would be quadratic. */
+    if (!result && captures.count && captures.items->stamp == array_last(&captures)->stamp)
+        result = add_segments_of(sources, captures.items->path, folder);
+    else
+        array_for_each (capture, &captures)
+            result = result ?: add_named_file(sources, capture->path, folder);
     result = result ?: captures.count > 0;
     array_free(&captures);
     return result;
@@ -55,7 +59,7 @@ static int add_input(struct sources *sources, const char *input)
     size_t found;
 
     if (stat(input, &status) || !S_ISDIR(status.st_mode))
-        return add_named_file(sources, input);
+        return add_named_file(sources, input, input);
     int has_run = add_run(sources, input);
     if (has_run)
         return MIN(has_run, 0);

@@ -49,8 +49,6 @@ static int list_folder(const char *folder, capture_list *captures)
 
         snprintf(capture.path, sizeof(capture.path), "%.*s/%.*s", PATH_MAX - 1, folder,
                  (int)sizeof(struct export_path) - 1, entries[i]->d_name);
-        /* A run's latest segment stands for it, as the last to be deleted. */
-        captures->count -= captures->count && array_last(captures)->stamp == capture.stamp;
         result = result ?: array_push(captures, capture);
         free(entries[i]);
     }
@@ -68,19 +66,31 @@ static char *newest_run_id(const capture_list *captures)
     return id;
 }
 
+static bool is_of_run(const char *path, const char *wanted)
+{
+    char *id;
+
+    if (read_run_id(path, &id) < 0)
+        console_say("msleaks-bpf: one capture's run is unknown, so it is left out: %s",
+                    error_message());
+    bool matches = id && !strcmp(id, wanted);
+    free(id);
+    return matches;
+}
+
+/* A tracer's latest segment speaks for its others, as the last to be deleted. */
 static void keep_run(capture_list *captures, const char *wanted)
 {
     size_t kept = 0;
 
-    array_for_each (capture, captures) {
-        char *id = NULL;
-
-        if (wanted && read_run_id(capture->path, &id) < 0)
-            console_say("msleaks-bpf: one capture's run is unknown, so it is left out: %s",
-                        error_message());
-        if (id && !strcmp(id, wanted))
-            captures->items[kept++] = *capture;
-        free(id);
+    for (size_t first = 0, end = 0; wanted && first < captures->count; first = end) {
+        while (end < captures->count && captures->items[end].stamp == captures->items[first].stamp)
+            end++;
+        if (!is_of_run(captures->items[end - 1].path, wanted))
+            continue;
+        memmove(captures->items + kept, captures->items + first,
+                (end - first) * sizeof(*captures->items));
+        kept += end - first;
     }
     captures->count = kept;
 }

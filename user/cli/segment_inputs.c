@@ -57,17 +57,17 @@ int add_segments_of(struct sources *sources, const char *path, const char *input
     return count ? 0 : sources_add_file(sources, path, input);
 }
 
-int add_named_file(struct sources *sources, const char *path)
+int add_named_file(struct sources *sources, const char *path, const char *input)
 {
     size_t others = 0;
 
     if (!segment_stamp(text_base_name(path)))
-        return sources_add_file(sources, path, path);
+        return sources_add_file(sources, path, input);
     int fd = open_regular_file(AT_FDCWD, path);
     if (fd >= 0)
-        return sources_add_capture(sources, path, path, fd);
-    if (errno != ENOENT || add_present(NULL, path, path, &others) || !others)
-        return sources_add_file(sources, path, path);
+        return sources_add_capture(sources, path, input, fd);
+    if (errno != ENOENT || add_present(NULL, path, input, &others) || !others)
+        return sources_add_file(sources, path, input);
     console_say(
         "msleaks-bpf: %s is gone, as the oldest segments of a run go; its folder has the rest",
         path);

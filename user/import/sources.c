@@ -56,13 +56,20 @@ static bool is_repeat(const struct source *source, const struct source *other)
 {
     if (source == other || source->fd < 0 || other->fd < 0)
         return false;
-    return capture_is_prefix(source->fd, other->fd) ||
+    bool begins_alike = !memcmp(source->head, other->head, source->head_size);
+
+    return (begins_alike && capture_is_prefix(source->fd, other->fd)) ||
            (source->extent.events <= other->extent.events && tell_the_same(source, other));
 }
 
 /* From the end, so that the first of equals stays. */
 static void drop_repeats(struct sources *sources)
 {
+    array_for_each (source, &sources->list) {
+        ssize_t size = pread(source->fd, source->head, sizeof(source->head), 0);
+
+        source->head_size = size < 0 ? 0 : (size_t)size;
+    }
     for (size_t i = sources->list.count; i--;)
         array_for_each (other, &sources->list)
             if (is_repeat(&sources->list.items[i], other))

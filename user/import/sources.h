@@ -14,6 +14,8 @@ struct source {
     bool was_found;    /* in a folder */
     int fd;            /* of its capture; -1 if it is not open, or was left out */
     struct dump_extent extent;
+    char head[64]; /* its first bytes, so that each pair of files need not be read */
+    size_t head_size;
 };
 
 struct sources {
