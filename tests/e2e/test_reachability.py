@@ -20,6 +20,7 @@ from harness.host import (
 )
 
 FLAGS = ("--reachability", *QUIET)
+WAITERS = 7
 WAITER_BLOCK = 3333
 
 
@@ -52,7 +53,7 @@ def test_a_running_process_is_scanned_and_goes_on_undisturbed(lab):
     results = stop(tracer)
 
     assert lost_sizes(lab, results) == [5000, 6000]
-    assert results.site_holding(5 * WAITER_BLOCK)["unreachable_blocks"] == 0
+    assert results.site_holding(WAITERS * WAITER_BLOCK)["unreachable_blocks"] == 0
     assert results.summary["processes"][0]["scan_pause_ns"] > 0
     assert "Paused" in tracer.child.stderr.text
     assert_let_go_undisturbed(job)
@@ -128,10 +129,11 @@ def test_a_launched_command_keeps_its_signals_children_and_status(lab):
     until_asleep(job)
     for _ in range(100):
         os.kill(job.pid, signal.SIGRTMIN)
-    # Untraced, the kernel would discard this one and wake nobody.
-    for thread in Path(f"/proc/{job.pid}/task").iterdir():
-        os.kill(int(thread.name), signal.SIGWINCH)
     poll(lambda: job.do("signals") == 100, "the signals")
+    # Untraced, the kernel would discard this one and wake nobody. A busy thread could take it.
+    for thread in Path(f"/proc/{job.pid}/task").iterdir():
+        until_asleep(job)
+        os.kill(int(thread.name), signal.SIGWINCH)
     until_asleep(job)
     assert job.do("disturbances") == 0
 

@@ -9,7 +9,7 @@
 #include <sys/uio.h>
 #include <sys/user.h>
 
-/* None of these has had any effect when it fails with EINTR. */
+/* When one of these fails with EINTR it has had no effect, or goes on where it was if repeated. */
 static const long restartable_calls[] = {
 #ifdef SYS_epoll_wait
     SYS_epoll_wait,
@@ -17,10 +17,11 @@ static const long restartable_calls[] = {
 #ifdef SYS_epoll_pwait2
     SYS_epoll_pwait2,
 #endif
-    SYS_epoll_pwait,  SYS_rt_sigtimedwait, SYS_semop,    SYS_semtimedop, SYS_io_getevents,
-    SYS_accept,       SYS_accept4,         SYS_recvfrom, SYS_recvmsg,    SYS_recvmmsg,
-    SYS_sendto,       SYS_sendmsg,         SYS_sendmmsg, SYS_read,       SYS_readv,
-    SYS_write,        SYS_writev,
+    SYS_epoll_pwait,  SYS_rt_sigtimedwait, SYS_semop,          SYS_semtimedop, SYS_io_getevents,
+    SYS_accept,       SYS_accept4,         SYS_recvfrom,       SYS_recvmsg,    SYS_recvmmsg,
+    SYS_sendto,       SYS_sendmsg,         SYS_sendmmsg,       SYS_read,       SYS_readv,
+    SYS_write,        SYS_writev,          SYS_preadv2,        SYS_pwritev2,   SYS_sendfile,
+    SYS_splice,       SYS_connect,         SYS_io_uring_enter,
 };
 
 static bool get(pid_t tid, uintptr_t set, void *registers, size_t size)

@@ -1,6 +1,7 @@
 /* Threads that would notice being paused. */
 #include "heap_job.h"
 
+#include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
 #include <sched.h>
@@ -8,6 +9,9 @@
 #include <stdatomic.h>
 #include <stdint.h>
 #include <sys/epoll.h>
+#include <sys/sendfile.h>
+#include <sys/socket.h>
+#include <sys/un.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -20,12 +24,45 @@ enum {
     IN_SLEEP,
     IN_POLL,
     IN_READ,
+    IN_CONNECT,
+    IN_SENDFILE,
     WAITERS
 };
 
 static pthread_barrier_t started;
 static atomic_long woken, signals;
 static int never_written[2];
+
+/* The kernel does not start a call again on a socket that has a timeout. */
+static int with_timeout(int socket)
+{
+    struct timeval hour = {HOUR_MS / 1000, 0};
+
+    REQUIRE(!setsockopt(socket, SOL_SOCKET, SO_SNDTIMEO, &hour, sizeof(hour)));
+    return socket;
+}
+
+static void connect_until_backlog_is_full(void)
+{
+    struct sockaddr_un name = {AF_UNIX};
+    socklen_t size = sizeof(name);
+    int listener = socket(AF_UNIX, SOCK_STREAM, 0);
+
+    /* The kernel chooses a name. */
+    REQUIRE(!bind(listener, (void *)&name, sizeof(name.sun_family)) && !listen(listener, 0) &&
+            !getsockname(listener, (void *)&name, &size));
+    while (!connect(with_timeout(socket(AF_UNIX, SOCK_STREAM, 0)), (void *)&name, size))
+        continue;
+}
+
+static void send_until_buffer_is_full(void)
+{
+    int ends[2], file = open("/proc/thread-self/exe", O_RDONLY);
+
+    REQUIRE(file >= 0 && !socketpair(AF_UNIX, SOCK_STREAM, 0, ends));
+    while (sendfile(with_timeout(ends[0]), file, &(off_t){0}, 1) > 0)
+        continue;
+}
 
 static void wait_in(intptr_t way)
 {
@@ -43,6 +80,10 @@ static void wait_in(intptr_t way)
         nanosleep(&(struct timespec){HOUR_MS / 1000, 0}, NULL);
     else if (way == IN_POLL)
         poll(NULL, 0, HOUR_MS);
+    else if (way == IN_CONNECT)
+        connect_until_backlog_is_full();
+    else if (way == IN_SENDFILE)
+        send_until_buffer_is_full();
     else
         REQUIRE(read(never_written[0], &byte, 1) < 0);
 }
