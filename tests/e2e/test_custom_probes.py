@@ -45,6 +45,18 @@ def test_a_pluggable_allocator_needs_only_its_names(lab):
     results.assert_nothing_lost()
 
 
+def test_each_failed_call_is_one_oom_whatever_follows_it(lab):
+    job = start(lab, libraries=lab.libraries, environment={"LD_PRELOAD": "libascendcl.so"})
+    tracer = lab.attach(job, flags=probes(PLUGGABLE, ARENA))
+    refused = f"plug {TOO_MUCH} 1"
+    job.do("plug 1000 1", refused, refused, "free", refused, "plug 1000 1", f"arena {TOO_MUCH}")
+    ooms = tracer.stop().summary["ooms"]
+
+    assert [(oom["layer"], oom["device"], oom["size"]) for oom in ooms] == [
+        ("custom", 1, TOO_MUCH)
+    ] * 3
+
+
 def test_a_host_block_does_not_make_up_for_a_refusal_by_the_driver(lab):
     job = start(lab, libraries=lab.libraries, environment={"LD_PRELOAD": "libascendcl.so"})
     tracer = lab.attach(job, flags=probes(STRICT))

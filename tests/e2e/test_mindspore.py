@@ -49,6 +49,16 @@ def test_null_is_one_oom(work):
     assert "ask_too_much" in finding["text"], "the pool's caller is named, and not the pool"
 
 
+def test_each_null_is_one_oom_whatever_follows_it(lab):
+    work = Work(lab, "mindspore", *LIBRARIES).launch()
+    work.do("hold", "too-much", "too-much", "throw", "release", "too-much", "churn")
+    ooms = work.finish().results.summary["ooms"]
+
+    assert [(oom["layer"], oom["device"], oom["size"]) for oom in ooms] == [
+        ("mindspore", 1, note["refused"]) for note in work.noted("refused")
+    ]
+
+
 def test_libraries_without_the_pool_make_no_noise(work, shared_lab):
     assert work.results.summary["notices"] == []
     doctor = shared_lab.run_program("doctor", libraries=work.libraries).stdout.whole()

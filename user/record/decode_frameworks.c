@@ -18,6 +18,8 @@ struct pool_block {
 struct mindspore {
     struct map blocks;     /* by address */
     struct map part_sizes; /* of the allocation that each thread has begun */
+    /* For a refusal, which has no address to tell it by. A process has one pool, on one device. */
+    int32_t device;
     bool allocated, freed_unknown, warned;
 };
 
@@ -89,28 +91,18 @@ static int write_refusal(const struct call *call, struct record *record)
                                   memory->stack);
 }
 
-/* A refusal has no address to tell its device by. A process has one pool, on one device. */
-static int32_t device_of_pool(const struct mindspore *pool)
-{
-    const struct pool_block *block;
-
-    map_for_each (block, &pool->blocks)
-        if (block->size && block->device >= 0)
-            return block->device;
-    return DEVICE_UNKNOWN;
-}
-
 static int on_alloc(struct mindspore *pool, const struct call *call, const size_list *parts)
 {
     uint64_t requested = call->event->args[0], address = call->event->args[RESULT_ARG], sum = 0;
     struct record record = {
-        .memory = {LAYER_MINDSPORE,
-                   address ? segments_device_at(call->process, address) : device_of_pool(pool),
-                   .size = MAX(roundup(requested ?: 1, ALIGNMENT), requested),
-                   .requested = requested}};
+        .memory = {
+            LAYER_MINDSPORE, address ? segments_device_at(call->process, address) : pool->device,
+            .size = MAX(roundup(requested ?: 1, ALIGNMENT), requested), .requested = requested}};
     const struct memory_record *memory = &record.memory;
 
     pool->allocated = true;
+    if (memory->device >= 0)
+        pool->device = memory->device;
     array_for_each (size, parts)
         sum += *size;
     if (call_add_stack(call, &record.memory) ||
@@ -205,7 +197,7 @@ static int decode(const struct call *call)
     struct mindspore *pool = call->state;
 
     if (!pool->blocks.slot_words)
-        *pool = (struct mindspore){MAP_OF(struct pool_block), MAP_OF(size_list)};
+        *pool = (struct mindspore){MAP_OF(struct pool_block), MAP_OF(size_list), DEVICE_UNKNOWN};
     if (call->row->kind == CALL_MINDSPORE_FREE)
         return on_free(pool, call);
     if (call->row->kind == CALL_MINDSPORE_FREE_PARTS)
