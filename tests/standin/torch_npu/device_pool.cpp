@@ -118,6 +118,8 @@ Block *DevicePool::expand(const Block &wanted)
     Block *last = segment->last;
     size_t had = segment->handles.size();
     size_t added = round_up(wanted.size - (last && last->cached ? last->size : 0), piece_size);
+    if (had * piece_size + added > EXPANDABLE_RANGE)
+        return nullptr;
     while (segment->handles.size() < had + added / piece_size) {
         if (!map_piece(*segment)) {
             unmap_to(*segment, had);
