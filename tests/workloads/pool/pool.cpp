@@ -8,6 +8,7 @@
 extern "C" {
 #include "../../standin/include/acl.h"
 #include "../../standin/include/mstx.h"
+#include "../../standin/include/rt.h"
 #include "../../standin/include/standin.h"
 }
 
@@ -15,6 +16,7 @@ extern "C" {
 #include <cstring>
 #include <map>
 #include <stdexcept>
+#include <sys/wait.h>
 #include <thread>
 #include <unistd.h>
 #include <vector>
@@ -83,6 +85,34 @@ extern "C" OWN_FRAME long allocate_outside_pool(const Arguments &given)
     void *kept;
 
     return aclrtMallocAlign32(&kept, given.first, ACL_MEM_MALLOC_NORMAL_ONLY);
+}
+
+extern "C" OWN_FRAME long keep_on_host(const Arguments &given)
+{
+    static void *volatile kept;
+
+    kept = malloc(given.first);
+    return !kept;
+}
+
+static long launch_kernels(const Arguments &given)
+{
+    long launched = 0;
+
+    for (unsigned long i = 0; i < given.first; i++)
+        launched += !rtKernelLaunchFwk("add", &launched, sizeof(launched), 0, nullptr);
+    return launched;
+}
+
+/* The child takes the commands until it exits. */
+static long fork_and_wait(const Arguments & /*given*/)
+{
+    pid_t child = fork();
+    int status = 0;
+
+    if (child > 0)
+        waitpid(child, &status, 0);
+    return child < 0 ? -1 : status;
 }
 
 /* Sizes from bytes to tens of MiB, with some frees that wait for another stream. */
@@ -205,6 +235,9 @@ static const struct {
     {"outside", allocate_outside_pool},                                         /* SIZE */
     {"churn", DO(churn(given.first, given.second))},                            /* ROUNDS SEED */
     {"threads", churn_in_threads},                                              /* ROUNDS THREADS */
+    {"host", keep_on_host},                                                     /* SIZE */
+    {"launch", launch_kernels},                                                 /* COUNT */
+    {"fork", fork_and_wait, true},
     {"ask-and-throw", ask_and_throw},
     {"step-start", DO(mstxRangeStartA("step start", nullptr))},
     {"step-end", DO(mstxRangeEnd(0))},
