@@ -97,6 +97,11 @@ class TestRunningJobs:
         jobs["listed"] = pool_job(shared_lab, ASCEND_RT_VISIBLE_DEVICES="4,6")
         for name in ("threads", "late", "listed-late", "listed-twice", "idle"):
             jobs[name] = pool_job(shared_lab)
+        emptied = {name: pool_job(shared_lab) for name in ("emptied", "refilled")}
+        emptied["emptied-expandable"] = pool_job(shared_lab, **EXPANDABLE)
+        for job in emptied.values():
+            job.do(f"tensor {40 * MIB - 512}", "free 1")
+        jobs.update(emptied)
         jobs["late"].do("weight 100000 5", "tensor 100", "record-stream 6 9", "free 6")
         jobs["listed"].do("device 1", "tensor 100")
         for name in ("listed-late", "listed-twice"):
@@ -107,6 +112,9 @@ class TestRunningJobs:
         tracer = shared_lab.attach(*jobs.values())
         for name in ("symbols", "debug", "expandable"):
             work(jobs[name], 400)
+        for job in emptied.values():
+            job.do("tensor 100", "empty-cache")
+        jobs["refilled"].do("tensor 100")
         jobs["threads"].do("threads 150 4")
         jobs["late"].do("free 2", "synchronize", "tensor 3000")
         jobs["listed"].do("tensor 100", "device 0", "tensor 9000")
@@ -137,6 +145,20 @@ class TestRunningJobs:
         results, jobs, before = recorded
 
         assert results.books(jobs["late"].pid, "pta")[0]["bytes_before_attach"] == before
+
+    @pytest.mark.parametrize("name", ["emptied", "emptied-expandable"])
+    def test_what_is_reserved_is_unknown_after_an_older_segment_goes(self, recorded, name):
+        results, jobs, _ = recorded
+        (book,) = results.books(jobs[name].pid, "pta")
+
+        assert own_pool(jobs[name])["reserved"] == 2 * MIB
+        assert (book["reserved_bytes"], book["cached_bytes"]) == (None, None)
+        assert book["peak_reserved_bytes"] == 42 * MIB
+
+    def test_the_next_record_says_it_again(self, recorded):
+        results, jobs, _ = recorded
+
+        assert_pools_equal(results, jobs["refilled"])
 
     def test_devices_are_the_drivers(self, recorded):
         results, jobs, _ = recorded

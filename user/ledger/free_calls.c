@@ -96,6 +96,8 @@ static int on_stray(struct ledger *ledger, struct process *process, const struct
     const struct memory_record *call = &record->memory;
 
     last->counted = process->steps.open.chosen;
+    if (call->layer == LAYER_HAL && call->form == FORM_PLAIN)
+        pool_note_unknown_release(process);
     if (!call->totals.known || !layer_is_pool(call->layer)) {
         process->strays[call->layer].unmatched += last->counted;
         return announce_stray(ledger, process, record);

@@ -80,6 +80,8 @@ int ledger_on_failed_unmap(struct ledger *ledger, struct process *process,
 /* pool_calls.c */
 int pool_add_segment(struct process *process, struct segment segment);
 int pool_drop_segments(struct process *process, uint64_t address, uint64_t size);
+/* The driver took back memory from before the attach, which can be any pool's older segment. */
+void pool_note_unknown_release(struct process *process);
 int pool_place_block(struct process *process, const struct block *block);
 /* Leaves `device` as it is if nothing known holds the address. */
 int pool_find_device(struct process *process, uint64_t address, int32_t *device);

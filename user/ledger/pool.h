@@ -21,6 +21,11 @@ struct pool {
     bool has_loose_blocks; /* one lay in no segment of its own, so those are not all known */
 };
 
+static inline bool pool_has_peak(const struct pool *pool)
+{
+    return pool->has_totals || pool->has_reserved;
+}
+
 /* Ready to be handed out again. Known only if `has_reserved`. */
 static inline uint64_t pool_cached_bytes(const struct pool *pool)
 {

@@ -6,7 +6,8 @@ static void set_reserved(struct book *book, uint64_t bytes)
     const struct step *step = &book->process->steps.open;
     struct pool *pool = &book->pool;
 
-    pool->has_reserved = pool->has_totals || (!pool->has_loose_blocks && pool->had_segments);
+    if (!pool->has_totals)
+        pool->has_reserved = !pool->has_loose_blocks && pool->had_segments;
     if (step->chosen)
         pool->peak_reserved_bytes = MAX(pool->peak_reserved_bytes, bytes);
     pool->reserved_bytes = bytes;
@@ -33,6 +34,18 @@ static void lose_segment(const struct segment *part)
 int pool_drop_segments(struct process *process, uint64_t address, uint64_t size)
 {
     return segments_cut(&process->segments, address, size, lose_segment);
+}
+
+void pool_note_unknown_release(struct process *process)
+{
+    array_for_each (book, &process->books) {
+        struct pool *pool = &(*book)->pool;
+
+        if (!pool->has_totals || pool->reserved_bytes <= pool->segment_bytes)
+            continue;
+        pool->has_reserved = false;
+        set_reserved(*book, pool->reserved_bytes);
+    }
 }
 
 int pool_add_segment(struct process *process, struct segment segment)
@@ -154,6 +167,7 @@ static void compare_totals(struct book *book, const struct memory_record *call, 
     }
     pool->unseen_bytes = unseen;
     pool->has_totals = true;
+    pool->has_reserved = true;
 }
 
 void pool_update(struct book *book, const struct memory_record *call, bool is_stray)

@@ -58,6 +58,8 @@ static int unmap(struct ledger *ledger, struct process *process, const struct re
     bool is_shown = call->call == VIRTUAL_UNMAP;
 
     memory->round_is_over = true;
+    if (!found && is_shown)
+        pool_note_unknown_release(process);
     if (!found)
         return is_shown ? announce(ledger, process, record, NULL) : 0;
     struct mapping mapping = *found;
