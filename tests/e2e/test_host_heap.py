@@ -87,11 +87,31 @@ def test_blocks_below_the_minimum_are_left_out_with_their_frees(lab):
     job = heap_job(lab)
     warm_up(job)
     job.do("minimum 4096")
-    tracer = lab.attach(job, flags=("--min-size", "4K", "--no-return-probes", *QUIET))
+    tracer = lab.attach(job, flags=("--min-size", "4K", *QUIET))
     use_everything(job)
 
     assert_everything_counted(lab, stop(tracer), job, "glibc")
     tracer.child.stdout.expect("Heap blocks under 4.0 KiB")
+
+
+@pytest.mark.host_only
+def test_without_return_probes_calloc_is_counted_or_the_capture_is_incomplete(lab):
+    job = heap_job(lab)
+    warm_up(job)
+    tracer = lab.attach(job, flags=("--host-heap", "--no-return-probes", *QUIET))
+    use_everything(job)
+    without_calloc = job.counts
+    job.do("calloc")
+    results = stop(tracer)
+    (book,) = results.books(job.pid, "heap")
+    left_out = any("calloc" in notice for notice in results.summary["notices"])
+
+    assert results.summary["complete"] is not left_out
+    counts = without_calloc if left_out else job.counts
+    assert (book["allocations"], book["live_bytes"]) == (
+        counts["allocations"],
+        counts["live_bytes"],
+    )
 
 
 @pytest.mark.host_only

@@ -23,7 +23,7 @@ struct example {
     const char *failure; /* a part of the message, if no plan is expected */
 
     enum result_need result;
-    bool return_probe_allowed;
+    bool return_probe_allowed, ends_in_busy_code;
     uint8_t argument; /* the one that is asked for */
 
     bool moves; /* to the label FUNCTION.entry */
@@ -38,6 +38,7 @@ struct example {
 #define NEEDED .result = RESULT_NEEDED
 #define WANTED .result = RESULT_WANTED
 #define ALLOWED .return_probe_allowed = true
+#define BUSY .ends_in_busy_code = true
 #define STAYS(frame, holder) .frame_size = (frame), .argument_register = (holder)
 #define MOVES(frame, holder) .moves = true, STAYS(frame, holder)
 #define BY_EXITS .route = ROUTE_EXITS
@@ -85,6 +86,8 @@ static const struct example examples[] = {
     {ARM("a loop is not entered", looping), .argument = 2, STAYS(0, 2)},
     {ARM("the probe is where unwinding works", late_description), MOVES(16, X0), CHEAP},
     {ARM("tail jumps are followed", forwarder), NEEDED, MOVES(0, X0), BY_EXITS, CHEAP},
+    {ARM("busy code is spared", forwarder), NEEDED, ALLOWED, BUSY, MOVES(0, X0), BY_RETURN, CHEAP},
+    {ARM("unless nothing else will do", forwarder), NEEDED, BUSY, MOVES(0, X0), BY_EXITS, CHEAP},
     {ARM("but not out of the file", leaves), NEEDED, .failure = "out of its file"},
     {ARM("a return probe can follow bti", leaves), NEEDED, ALLOWED, MOVES(0, X0), BY_RETURN, CHEAP},
     {ARM("some exits can do", leaves), WANTED, MOVES(0, X0), BY_EXITS, CHEAP},
@@ -133,8 +136,11 @@ static void check_plan(const struct example *example, const char *labelled,
 static void plans_in_the_stripped_file(void **state)
 {
     const struct example *example = *state;
-    const struct plan_request request = {
-        1, {example->argument}, example->result, example->return_probe_allowed};
+    const struct plan_request request = {1,
+                                         {example->argument},
+                                         example->result,
+                                         example->return_probe_allowed,
+                                         .ends_in_busy_code = example->ends_in_busy_code};
     char labelled[64], stripped[64];
     struct probe_plan plan;
 

@@ -120,12 +120,13 @@ static int describe_layout(const struct summary *summary, struct finding *findin
     if (!layout->knows_gaps)
         return finding_add_evidence(finding, "Its gaps are unknown, since not all of its segments "
                                              "and blocks were traced.");
-    if (finding_add_evidence(finding,
-                             "The pool has %s reserved and %s live; its largest gap%s is %s.",
-                             label_bytes(layout->pool.reserved_bytes).text,
-                             label_bytes(layout->pool.allocated_bytes).text,
-                             layout->covers_pool ? "" : " in the segments that were traced",
-                             label_bytes(layout->largest_gap).text))
+    if (finding_add_evidence(
+            finding, "The pool has %s%s reserved and %s live; its largest gap%s is %s.",
+            layout->pool.has_totals && !layout->pool.has_reserved ? "at most " : "",
+            label_bytes(layout->pool.reserved_bytes).text,
+            label_bytes(layout->pool.allocated_bytes).text,
+            layout->covers_pool ? "" : " in the segments that were traced",
+            label_bytes(layout->largest_gap).text))
         return -1;
     for (size_t i = 0; i < MIN(layout->pins.count, NAMED_PINS); i++) {
         const struct pin *pin = &layout->pins.items[i];

@@ -36,7 +36,7 @@ void json_add_pool_figures(struct json *json, cJSON *item, const struct book *bo
     const struct pool *pool = &book->pool;
 
     json_add_integer_if(json, item, "reserved_bytes", pool->has_reserved, pool->reserved_bytes);
-    json_add_integer_if(json, item, "peak_reserved_bytes", pool->has_reserved,
+    json_add_integer_if(json, item, "peak_reserved_bytes", pool_has_peak(pool),
                         pool->peak_reserved_bytes);
     json_add_integer_if(json, item, "awaiting_bytes", layer_is_pool(book->layer),
                         pool->awaiting_bytes);

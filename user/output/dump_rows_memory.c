@@ -199,8 +199,9 @@ static void snapshot_row(struct vendor_row *row, const struct event *event)
     row_set_kind(row, "SNAPSHOT", "SNAPSHOT");
     row->name = "Device_Memory";
     row->device = memory->device;
-    if (book && book->pool.has_reserved) {
-        row_add_number(row, "reserved", book->pool.reserved_bytes);
+    if (book && pool_has_peak(&book->pool)) {
+        if (book->pool.has_reserved)
+            row_add_number(row, "reserved", book->pool.reserved_bytes);
         row_add_number(row, "max_reserved", book->pool.peak_reserved_bytes);
         row_add_number(row, "allocated", book->pool.allocated_bytes);
     }

@@ -50,7 +50,7 @@ static void write_pools(struct screen *screen, const struct largest *books, int 
         const struct pool *pool = &book->pool;
         char pid[16];
 
-        if (!pool->has_reserved || book->layer == LAYER_ATB) /* it uses its caller's memory */
+        if (!pool_has_peak(pool) || book->layer == LAYER_ATB) /* it uses its caller's memory */
             continue;
         if (!has_title) {
             screen_section(screen, "Pools, which take their memory from the driver");
@@ -60,9 +60,10 @@ static void write_pools(struct screen *screen, const struct largest *books, int 
         has_title = true;
         snprintf(pid, sizeof(pid), "%u", book->process->pid);
         screen_line(screen, STYLE_PLAIN, POOL_ROW, pid, label_device(book->device).text,
-                    layer_width, layer_name(book->layer), label_bytes(pool->reserved_bytes).text,
+                    layer_width, layer_name(book->layer),
+                    bytes_if(pool->has_reserved, pool->reserved_bytes).text,
                     label_bytes(pool->allocated_bytes).text, label_bytes(pool->awaiting_bytes).text,
-                    label_bytes(pool_cached_bytes(pool)).text,
+                    bytes_if(pool->has_reserved, pool_cached_bytes(pool)).text,
                     bytes_if(pool->has_totals, pool->bytes_before_attach).text,
                     book->process->host ? "  " : "", book->process->host ?: "");
     }

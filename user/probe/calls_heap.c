@@ -64,7 +64,8 @@ static const struct call_shape shapes[] = {
     [KIND_INDEX(CALL_REALLOC)] = {2, RETURNS},
     [KIND_INDEX(CALL_REALLOCARRAY)] = {3, RETURNS},
     [KIND_INDEX(CALL_MALLOC)] = {2, RETURNS},
-    [KIND_INDEX(CALL_CALLOC)] = {3, RETURNS},
+    /* glibc's jumps to memset. */
+    [KIND_INDEX(CALL_CALLOC)] = {3, RETURNS, .ends_in_busy_code = true},
     [KIND_INDEX(CALL_POSIX_MEMALIGN)] = {2, GIVES | PROBE_READ_OUT},
     [KIND_INDEX(CALL_NEW)] = {2, RETURNS, .throws = true},
     [KIND_INDEX(CALL_MUNMAP)] = {2, HOOKED | PROBE_EMIT_FAILURE},

@@ -55,6 +55,7 @@ struct call_shape {
     uint32_t actions; /* enum probe_action */
     bool returns_object;
     bool throws; /* although the rest of its library is plain C */
+    bool ends_in_busy_code;
 };
 
 struct catalogue_row {

@@ -164,6 +164,7 @@ int search_plan(struct elf_file *file, struct found_probe *probe, bool return_pr
         .argument_count = shape->argument_count,
         .returns_object = shape->returns_object,
         .return_probe_allowed = return_probe_allowed && !shape->throws,
+        .ends_in_busy_code = shape->ends_in_busy_code,
     };
 
     memcpy(request.arguments, probe->row->arguments, sizeof(request.arguments));

@@ -210,6 +210,7 @@ static void attach(struct attacher *attacher, struct probed_group *probed,
     attachment->per_process = probed->examination.requests[SCOPE_PROCESS].count;
     attachment->has_probes =
         attachment->per_process || probed->examination.requests[SCOPE_HOST].count;
+    attachment->misses_blocks = probed->examination.misses_blocks;
     attachment->too_early = !probed->examination.done;
     attachment->problem = probed->examination.problem;
 }

@@ -29,8 +29,9 @@ struct attachment {
 
     /* The outcome. `problem` belongs to the attacher and lasts as long as the module. */
     bool has_probes;
-    bool per_process; /* each process needs an attachment of its own */
-    bool too_early;   /* what is to be probed is not there yet */
+    bool per_process;   /* each process needs an attachment of its own */
+    bool too_early;     /* what is to be probed is not there yet */
+    bool misses_blocks; /* because of the problem */
     uint64_t live_at;
     const char *problem;
 };

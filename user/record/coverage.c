@@ -186,8 +186,9 @@ int coverage_collect(struct coverage *coverage)
 
 static bool problem_hides_events(const struct attachment *outcome)
 {
-    return outcome->group == GROUP_CUSTOM || (outcome->group != GROUP_API && !outcome->has_probes &&
-                                              library_is_traced(outcome->module->library));
+    return outcome->misses_blocks || outcome->group == GROUP_CUSTOM ||
+           (outcome->group != GROUP_API && !outcome->has_probes &&
+            library_is_traced(outcome->module->library));
 }
 
 static int write_outcome(struct coverage *coverage, const struct attachment *outcome, uint64_t time)

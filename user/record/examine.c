@@ -95,6 +95,13 @@ void examination_fail(struct examination *examination, const struct attachment *
                      attachment->group == GROUP_FILE ? "" : part_of(attachment->group), why);
 }
 
+static bool gives_blocks(const struct catalogue_row *row)
+{
+    uint32_t actions = call_shape_of(row)->actions;
+
+    return actions & PROBE_EMIT_RESULT && actions & PROBE_STACK;
+}
+
 static int add_probes(const struct attacher_options *options, const struct attachment *attachment,
                       const found_probes *found, struct examination *examination)
 {
@@ -113,6 +120,7 @@ static int add_probes(const struct attacher_options *options, const struct attac
             continue;
         if (probe->problem && group_is_of_pool(attachment->group))
             return fail("%s", probe->problem);
+        examination->misses_blocks |= probe->problem && gives_blocks(probe->row);
         if (probe->problem)
             note_problem(examination, attachment, part_of(attachment->group), probe->problem);
         else if (add_requests(options, module, probe, no_end ? PROBE_NO_END : 0,

@@ -14,9 +14,10 @@ typedef ARRAY(struct uprobe_request) request_list;
 
 /* All zeroes before it has been made, but for the first two members. */
 struct examination {
-    bool singly; /* what is bound to a process is placed one probe at a time */
-    bool spare;  /* it adds that form to another examination, which has the rest */
-    bool done;   /* otherwise what is to be probed was not there yet */
+    bool singly;        /* what is bound to a process is placed one probe at a time */
+    bool spare;         /* it adds that form to another examination, which has the rest */
+    bool done;          /* otherwise what is to be probed was not there yet */
+    bool misses_blocks; /* a function that gives some could not be probed */
     char *problem;
     request_list requests[SCOPE_COUNT]; /* in the order of attachment */
 };
