@@ -30,7 +30,7 @@ static bool is_same_spec(const struct probe_spec *a, const struct probe_spec *b)
 static int add_entry(struct programs *programs, struct entry_place place, struct probe_spec spec,
                      bool singly)
 {
-    size_t chosen = programs->lanes.count + 1;
+    size_t vacant = programs->lanes.count + 1, shared = SIZE_MAX;
     struct entry *entry;
 
     for (size_t lane = 0; lane <= programs->lanes.count; lane++) {
@@ -42,10 +42,13 @@ static int add_entry(struct programs *programs, struct entry_place place, struct
             spec.actions |= PROBE_TWIN;
             if (store_spec(programs, entry))
                 return -1;
-        } else if (!entry || is_same_spec(&entry->spec, &spec)) {
-            chosen = MIN(chosen, lane);
+        } else if (!entry) {
+            vacant = MIN(vacant, lane);
+        } else if (is_same_spec(&entry->spec, &spec)) {
+            shared = lane;
         }
     }
+    size_t chosen = shared == SIZE_MAX ? vacant : shared;
     if (chosen > programs->lanes.count && programs_add_lane(programs, singly))
         return -1;
     entry = map_ensure(&programs->entries, PROBE_KEY(chosen, place.offset));

@@ -99,7 +99,7 @@ def pids_of(pid):
 
 
 class Pod:
-    """A pid namespace that stands for a privileged container, in which a tracer sees no stranger."""
+    """A pid namespace that stands for a privileged container. A tracer in it sees no stranger."""
 
     def __init__(self, lab):
         self.lab = lab
