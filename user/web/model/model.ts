@@ -87,7 +87,8 @@ export class Model {
     const [from, to] = [Math.min(...times), Math.max(...times)];
     const [start, end] = [this.whole[0], Math.max(this.whole[1], this.whole[0] + 1)];
     const margin = Math.ceil((to - from) / 12);
-    if (!margin || to - from > 0.6 * (end - start) || to <= start) return [start, end];
+    if (!books.length || !margin || to - from > 0.6 * (end - start) || to <= start)
+      return [start, end];
     return [Math.max(from - margin, start), Math.min(to + margin, end)];
   }
 

@@ -79,7 +79,8 @@ export function findings(model: Model): HTMLElement {
   const { findings, run, books } = model.data;
   const cards = findings.map((finding, i) => card(model, finding, i));
   const rest = cards.slice(OPEN_FINDINGS);
-  const nothing = books.length ? "No findings." : "No allocation or free was recorded.";
+  const noBlocks = `No allocation or free ${run.filtered ? "matches the filters" : "was recorded"}.`;
+  const nothing = books.length ? "No findings." : noBlocks;
   return h(
     "section",
     { id: "findings", class: "card", "aria-label": "Findings" },
