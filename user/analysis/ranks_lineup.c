@@ -44,7 +44,7 @@ static double misfit(struct rows own, struct rows other, int64_t offset, int64_t
     int64_t first = MAX(0, -offset), end = MIN(own.count, other.count - offset) - 1;
     double sum = 0;
 
-    if (end - first < wanted)
+    if (!own.items || !other.items || end - first < wanted)
         return INFINITY;
     for (int64_t i = first; i < first + wanted; i++) {
         const struct step_row *a = &own.items[i], *b = &other.items[i + offset];
@@ -72,7 +72,7 @@ static bool match_rhythm(struct rows own, struct rows other, const struct step_r
         pair[0] = &own.items[MAX(0, -offset)];
         pair[1] = &other.items[MAX(0, offset)];
     }
-    return isfinite(second) && best * CLEAR_LEAD < second;
+    return pair[0] && pair[1] && isfinite(second) && best * CLEAR_LEAD < second;
 }
 
 /* By the first step of each that begins while the other's are under way. */
@@ -126,7 +126,7 @@ int lineup_find(struct lineup_reference *reference, const struct process *proces
     } else if (match_clock(own, other, known_skew ? *known_skew : 0, pair)) {
         lineup->basis = known_skew ? LINEUP_RHYTHM : LINEUP_CLOCK;
     }
-    if (lineup->basis)
+    if (lineup->basis && pair[0] && pair[1])
         lineup->shift = (int64_t)pair[1]->step - pair[0]->step;
     return 0;
 }
