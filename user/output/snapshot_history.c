@@ -88,6 +88,38 @@ static void write_free(const struct chronicle *chronicle, const struct block *bl
         write_action(chronicle, "segment_free", address, block->size, stack);
 }
 
+static void write_block(const struct chronicle *chronicle, const struct block *block)
+{
+    uint64_t address = block_address(block);
+
+    if (!is_in_segments(chronicle, block))
+        write_action(chronicle, "segment_alloc", address, block->size, block->site->stack);
+    write_action(chronicle, "alloc", address, block->requested ?: block->size, block->site->stack);
+}
+
+/* A history cannot free a part. So the whole mapping goes, and what is left of it comes anew. */
+static void write_partial_unmap(const struct chronicle *chronicle, const struct event *event)
+{
+    const struct map *mappings = &event->process->blocks[event->book->layer][FORM_MAPPED];
+    const struct block *gone = event->block, *head = NULL, *other;
+    uint64_t low = block_address(gone);
+    const struct block *tail = map_find(mappings, low + gone->size);
+    struct placed_block whole = {low, *gone};
+
+    tail = tail && tail->id == gone->id ? tail : NULL;
+    if (event->parts_left > !!tail)
+        map_for_each (other, mappings)
+            if (other->id == gone->id && block_address(other) + other->size == low)
+                head = other;
+    whole.address -= head ? head->size : 0;
+    whole.block.size += (head ? head->size : 0) + (tail ? tail->size : 0);
+    write_free(chronicle, &whole.block, event->record->memory.stack);
+    if (head)
+        write_block(chronicle, head);
+    if (tail)
+        write_block(chronicle, tail);
+}
+
 static int write_allocation(const struct chronicle *chronicle, const struct event *event)
 {
     const struct block *block = event->block;
@@ -99,9 +131,7 @@ static int write_allocation(const struct chronicle *chronicle, const struct even
         segment_at(&event->process->segments, address) &&
         follow_segments(chronicle, event->process))
         return -1;
-    if (!is_in_segments(chronicle, block))
-        write_action(chronicle, "segment_alloc", address, block->size, block->site->stack);
-    write_action(chronicle, "alloc", address, block->requested ?: block->size, block->site->stack);
+    write_block(chronicle, block);
     return 0;
 }
 
@@ -128,7 +158,12 @@ static int on_event(void *context, const struct event *event)
     }
     if (record->kind == RECORD_OOM)
         write_oom(chronicle, event);
-    if (record->kind == RECORD_FREE)
+    /* An OOM has no block, and nor has the free of one from before the attach. */
+    if (!event->block)
+        return 0;
+    if (event->parts_left)
+        write_partial_unmap(chronicle, event);
+    else if (record->kind == RECORD_FREE)
         write_free(chronicle, event->block, record->memory.stack);
     if (record->kind == RECORD_ALLOC && write_allocation(chronicle, event))
         return -1;
@@ -143,7 +178,9 @@ static int keep_block(void *context, const struct block *block)
     struct held_block held = {block_address(block), block->size, block->requested ?: block->size,
                               block->site->stack};
 
-    return is_ours(chronicle, block->site->book) ? array_push(&chronicle->state->blocks, held) : 0;
+    if (!is_ours(chronicle, block->site->book) || !block_is_chosen(block))
+        return 0;
+    return array_push(&chronicle->state->blocks, held);
 }
 
 static int by_address(const void *left, const void *right)
