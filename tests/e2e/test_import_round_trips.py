@@ -1,5 +1,6 @@
 """Our own exports read back to the same books, and several inputs are read as one."""
 
+import pickle
 import shutil
 
 import pytest
@@ -94,3 +95,54 @@ def test_a_part_keeps_its_verdicts_and_its_faults(unprivileged_lab):
     assert (summary["complete"], summary["lost"]["events"]) == (False, 1)
     assert "torn.csv: The dump is cut off" in notices(summary)
     assert "different runs" in notices(summary)
+
+
+@pytest.mark.parametrize("kind", ["csv", "db"])
+def test_gaps_read_back(unprivileged_lab, kind):
+    lab = unprivileged_lab
+    whole = Dump().malloc(0x1000, 1).csv(lab.path / "whole.csv")
+    other = Dump(42).malloc(0x1000, 2).csv(lab.path / "other.csv")
+    lossy, cut = lab.path / "lossy.csv", lab.path / "cut.mslk"
+    lossy.write_text(whole.read_text() + "2,MALL")
+    cut.write_bytes(STORED.read_bytes()[:-1])
+
+    # The second makes a db in two parts, and still lost only one event.
+    for inputs, complete, lost in ([whole], True, 0), ([lossy, other], False, 1), ([cut], False, 0):
+        summary = report(lab, *export(lab, kind, *inputs))
+        assert (summary["complete"], summary["lost"]["events"]) == (complete, lost)
+        assert ("lacks events" in notices(summary)) != complete
+        assert books(summary, *FIGURES) == books(report(lab, *inputs), *FIGURES)
+
+
+def test_a_snapshot_after_a_late_attach(unprivileged_lab):
+    lab, dump = unprivileged_lab, Dump()
+    dump.free(0x9000, 512, attr=dict(total=2 << 20, used=0)).malloc(0x1000, 1024)
+    (path,) = export(lab, "snapshot", dump.csv(lab.path / "dump.csv"))
+
+    assert books(report(lab, path), "allocations", "frees", "live_bytes") == [(1, 0, 1024)]
+
+
+def test_a_snapshot_has_only_the_chosen_steps(unprivileged_lab):
+    lab, dump = unprivileged_lab, Dump()
+    for step in 1, 2, 3:
+        dump.malloc(step << 20, 512 << step).add("SYSTEM", "STEP")
+    (path,) = export(lab, "snapshot", dump.csv(lab.path / "dump.csv"), "--steps", "2")
+
+    assert books(report(lab, path), "allocations", "live_bytes") == [(1, 2048)]
+
+
+def test_a_snapshots_history_follows_partial_unmaps(unprivileged_lab):
+    lab, page, mapped = unprivileged_lab, 4096, ("HOST", dict(alloc_type="mmap"))
+    dump = Dump().malloc(10 * page, 10 * page, *mapped).malloc(20 * page, page, *mapped)
+    for number in 14, 10, 19:
+        dump.free(number * page, page, *mapped)
+    (path,) = export(lab, "snapshot", dump.csv(lab.path / "dump.csv"))
+    live = {}
+    for entry in pickle.loads(path.read_bytes())["device_traces"][0]:
+        if entry["action"] == "alloc":
+            live[entry["addr"] // page] = entry["size"] // page
+        elif entry["action"] == "free_completed":
+            assert live.pop(entry["addr"] // page) == entry["size"] // page
+
+    assert live == {11: 3, 15: 4, 20: 1}
+    assert report(lab, path)["complete"]

@@ -82,6 +82,11 @@ static int read_step(struct dump_event *event)
     return 0;
 }
 
+static int read_incomplete(struct dump_event *event)
+{
+    return attribute_number(&event->attributes, "lost_events", &event->entry.detail);
+}
+
 /* The total stays 0 if the row has no figures. */
 static int read_device_memory(struct dump_event *event)
 {
@@ -154,7 +159,7 @@ static const struct row_kind {
     {"SYSTEM", "MEM_UNMAP", RECORD_VIRTUAL, dump_read_virtual, .call = VIRTUAL_UNMAP},
     {"SYSTEM", "SEGMENT_ADD", RECORD_VIRTUAL, dump_read_virtual, .call = VIRTUAL_SEGMENT_ADD},
     {"SYSTEM", "SEGMENT_DROP", RECORD_VIRTUAL, dump_read_virtual, .call = VIRTUAL_SEGMENT_DROP},
-
+    {"SYSTEM", "INCOMPLETE", .read = read_incomplete, .meaning = ROW_INCOMPLETE},
 };
 
 static const struct row_kind *kind_of(const struct dump_row *row)

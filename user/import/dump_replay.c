@@ -25,6 +25,8 @@ struct replay {
     struct row_origin alike[MAX_ALIKE]; /* the rows that have that key */
     size_t alike_count;
     uint64_t shadow_frees, pauses;
+    bool was_incomplete; /* the capture that it was exported from */
+    uint64_t lost_events;
 };
 
 static int push(const struct replay *replay, const struct record *record)
@@ -220,6 +222,12 @@ static int visit(void *context, struct timeline_entry *entry)
     struct dump_process *process =
         map_find(&replay->dump->processes, pack_pair(entry->image, entry->record.process));
 
+    /* Each part of a db has this row, for the whole capture. */
+    if (entry->meaning == ROW_INCOMPLETE) {
+        replay->was_incomplete = true;
+        replay->lost_events = MAX(replay->lost_events, entry->detail);
+        return 0;
+    }
     if (is_copy(replay, entry))
         return 0;
     entry->record.time -= replay->dump->first_ns;
@@ -248,6 +256,18 @@ static int note_unread_rows(const struct replay *replay, uint64_t end)
                       replay->sink, true,
                       "The dump is cut off inside its last row. The vendor's tool writes blocks "
                       "that are still live last of all, so they may be missing.");
+}
+
+static int note_gaps(const struct replay *replay, uint64_t end)
+{
+    if (!replay->was_incomplete)
+        return 0;
+    if (replay->lost_events &&
+        push(replay, &(struct record){RECORD_LOSS, end, .loss = {replay->lost_events}}))
+        return -1;
+    return push_notice(replay->sink, true,
+                       "The dump was exported from a capture that lacks events; its report says "
+                       "which.");
 }
 
 static int note_changes(const struct replay *replay)
@@ -291,5 +311,5 @@ int dump_replay(struct dump *dump, const struct sink *sink)
 
     return definitions_push(&dump->definitions, start, ORIGIN, sink) ?:
            timeline_walk(&dump->timeline, visit, &replay) ?: note_unread_rows(&replay, end) ?:
-           note_changes(&replay) ?: push(&replay, &(struct record){RECORD_END, end});
+           note_gaps(&replay, end) ?: note_changes(&replay) ?: push(&replay, &(struct record){RECORD_END, end});
 }

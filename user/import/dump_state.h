@@ -20,6 +20,7 @@ enum row_meaning {
     ROW_STOP_TRACE,
     ROW_OOM_TRIGGER,
     ROW_OOM_SNAPSHOT,
+    ROW_INCOMPLETE, /* the detail is how many events the capture had lost */
 };
 
 struct dump_process {

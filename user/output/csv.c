@@ -15,6 +15,8 @@ struct csv {
     const struct export_job *job;
     FILE *out;
     struct stack_columns stacks;
+    uint64_t last_id;
+    uint32_t last_pid;
 };
 
 /* A script's name can start like a formula. */
@@ -77,6 +79,8 @@ static int write_row(void *context, const struct vendor_row *row)
     char device[ROW_TEXT_SIZE], pointer[ROW_TEXT_SIZE];
     FILE *out = csv->out;
 
+    csv->last_id = row->id;
+    csv->last_pid = row->pid;
     fprintf(out, "%" PRIu64 ",%s,%s,", row->id, row->event, row->type);
     if (row->name)
         text_write_csv(out, row->name);
@@ -99,6 +103,12 @@ int dump_csv_write(struct export_job *job)
         return -1;
     fputs(HEADER ROW_END, csv.out);
     int result = dump_rows_replay(job->request, job->request->progress, write_row, &csv);
+    if (!result && dump_has_gaps(job->request->summary)) {
+        struct vendor_row row =
+            dump_row_of_gaps(job->request->summary, csv.last_id + 1, csv.last_pid);
+
+        result = write_row(&csv, &row);
+    }
     stack_columns_free(&csv.stacks);
     return result;
 }

@@ -169,6 +169,12 @@ static int finish_file(struct db_export *export, size_t index)
     if (!file->last.id++ &&
         add_trace_row(file, "START_TRACE", summary->start.wall_ns, DEVICE_UNKNOWN))
         return -1;
+    if (dump_has_gaps(summary)) {
+        struct vendor_row row = dump_row_of_gaps(summary, file->last.id++, file->last.pid);
+
+        if (db_table_add(&file->table, &row, (struct stack_cells){0}))
+            return -1;
+    }
     if (add_trace_row(file, "STOP_TRACE", summary->start.wall_ns + summary->duration_ns,
                       file->has_device ? DEVICE_UNKNOWN : DEVICE_HOST))
         return -1;

@@ -1,5 +1,7 @@
 #include "output/dump_row_parts.h"
 
+#include "ledger/carry.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -175,6 +177,26 @@ static int on_event(void *context, const struct event *event)
     if (event->process->host)
         row_add_text(&row, "host", event->process->host);
     return add_image(rows, &row) ?: rows->take(rows->context, &row);
+}
+
+bool dump_has_gaps(const struct summary *summary)
+{
+    return !summary_is_complete(summary) || ledger_dropped(summary->ledger)->any;
+}
+
+struct vendor_row dump_row_of_gaps(const struct summary *summary, uint64_t id, uint32_t pid)
+{
+    struct vendor_row row = {
+        .id = id,
+        .wall_ns = summary->start.wall_ns + summary->duration_ns,
+        .pid = pid,
+        .tid = pid,
+        .device = DEVICE_UNKNOWN,
+    };
+
+    row_set_kind(&row, "SYSTEM", "INCOMPLETE");
+    row_add_number(&row, "lost_events", summary->totals.lost_events);
+    return row;
 }
 
 int dump_rows_replay(const struct export_request *request, struct progress *progress,

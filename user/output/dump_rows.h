@@ -42,6 +42,11 @@ struct vendor_row {
 int dump_rows_replay(const struct export_request *request, struct progress *progress,
                      int (*take)(void *context, const struct vendor_row *row), void *context);
 
+/* The capture is incomplete, or has dropped its oldest events. */
+bool dump_has_gaps(const struct summary *summary);
+/* The row that closes such a dump, so that it does not read back as complete. */
+struct vendor_row dump_row_of_gaps(const struct summary *summary, uint64_t id, uint32_t pid);
+
 /* These may use the buffer. An absent pointer or device is N/A. */
 const char *row_value_text(const struct row_value *value, char buffer[ROW_TEXT_SIZE]);
 const char *row_pointer_text(const struct vendor_row *row, char buffer[ROW_TEXT_SIZE]);
