@@ -1,6 +1,7 @@
 """The vendor's CSV and db are read as the vendor writes them."""
 
 import csv
+import os
 import random
 import shutil
 import sqlite3
@@ -239,6 +240,29 @@ def test_a_folder_of_processes_is_its_newest_run(lab):
     (line,) = lab.run_program("report", root).stderr.whole().splitlines()
     assert "msmemscope_90_" in line and "earlier run" in line
     assert len(report(lab, *root.glob("*_90_*/*/dump/memscope*"))["processes"]) == 1
+
+
+def test_a_broken_dump_blocks_only_the_run_that_it_may_be_of(lab):
+    folder = lab.path / "dump"
+    Dump().malloc(0x1000, 2).csv(folder / "leaks_dump_20251203091605.csv")
+    broken = folder / "leaks_dump_20251203090000.csv"
+    broken.write_text("a,b,c\n")
+    assert_refused(lab, "090000.csv.*no header.*move it out", folder)
+
+    os.utime(broken, ns=(0, EPOCH - 10**10))
+    (folder / "leaks_dump_20250101000000.csv").write_text("a,b,c\n")
+    assert books(report(lab, folder)) == [(41, 0, "pta", 2)]
+    assert lab.run_program("report", folder).stderr.whole().count("earlier run") == 2
+    assert_refused(lab, "no header", broken)
+
+
+def test_atb_has_no_cache(lab):
+    dump = Dump()
+    for layer in "PTA", "ATB":
+        dump.malloc(0x1000, 512, layer, dict(total=2048, used=512))
+    summary = report(lab, dump.csv(lab.path / "dump.csv"))
+
+    assert books(summary, "layer", "cached_bytes") == [("atb", None), ("pta", 1536)]
 
 
 def test_an_older_folder_counts_a_run_once(lab):

@@ -7,7 +7,11 @@
 #include "import/snapshot.h"
 
 #include <stdio.h>
+#include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
+
+#define SECONDS_PER_DAY 86400
 
 typedef ARRAY(struct merge_input) merge_inputs;
 
@@ -82,8 +86,38 @@ static bool is_found_dump(const struct source *source, const char *input)
            (source->kind == FILE_TEXT || source->kind == FILE_DB);
 }
 
+/* By its last change, or by the stamp in its name. That is of an unknown time zone. */
+static bool is_older(const char *path, time_t start)
+{
+    const char *stamp = strrchr(path, '_');
+    struct tm calendar = {0};
+    struct stat status;
+
+    if (!stat(path, &status) && status.st_mtime < start)
+        return true;
+    return stamp && strptime(stamp, "_%Y%m%d%H%M%S.", &calendar) &&
+           timegm(&calendar) + SECONDS_PER_DAY < start;
+}
+
+/* One that may belong to the run cannot be left out: the run would look whole. */
+static int pass_over_broken(const struct sources *sources, const char *input,
+                            const struct dump_extent *run)
+{
+    array_for_each (source, &sources->list) {
+        if (!source->fault || source->input != input)
+            continue;
+        array_for_each (path, &source->paths)
+            if (!run->events || !is_older(*path, (time_t)(run->first_ns / NS_PER_SECOND)))
+                return fail("%s%s", source->fault,
+                            run->events ? ". To read the folder without it, move it out" : "");
+        if (sources->left_out)
+            sources->left_out(source);
+    }
+    return 0;
+}
+
 /* A run is the dumps whose times overlap, directly or through others. */
-static void keep_newest_run(struct sources *sources, const char *input)
+static int keep_newest_run(struct sources *sources, const char *input)
 {
     struct dump_extent run = {0};
 
@@ -103,6 +137,7 @@ static void keep_newest_run(struct sources *sources, const char *input)
             sources->left_out(source);
         leave_out(source);
     }
+    return pass_over_broken(sources, input, &run);
 }
 
 static int merge(void *context, const struct sink *sink)
@@ -131,24 +166,32 @@ static int list_inputs(const struct sources *sources, merge_inputs *inputs)
     return 0;
 }
 
+static int open_source(struct source *source)
+{
+    source->fd = source->kind == FILE_CAPTURE ? input_file_open(source->name)
+                                              : scratch_capture(import, source);
+    if (source->fd >= 0)
+        return 0;
+    if (!source->was_found || (source->kind != FILE_TEXT && source->kind != FILE_DB))
+        return -1;
+    source->fault = strdup(error_message());
+    return source->fault ? 0 : fail_no_memory();
+}
+
 int sources_open(struct sources *sources, char *name, size_t size)
 {
     merge_inputs inputs = {0};
     const char *input = NULL;
     int fd = -1;
 
-    array_for_each (source, &sources->list) {
-        if (source->fd < 0)
-            source->fd = source->kind == FILE_CAPTURE ? input_file_open(source->name)
-                                                      : scratch_capture(import, source);
-        if (source->fd < 0)
+    array_for_each (source, &sources->list)
+        if (source->fd < 0 && open_source(source))
             return -1;
-    }
     if (sources_join_segments(sources))
         return -1;
     array_for_each (source, &sources->list) {
-        if (source->input != input)
-            keep_newest_run(sources, source->input);
+        if (source->input != input && keep_newest_run(sources, source->input))
+            return -1;
         input = source->input;
     }
     drop_repeats(sources);
@@ -175,6 +218,7 @@ void sources_free(struct sources *sources)
         array_free(&source->paths);
         array_free(&source->extent.pids);
         free(source->name);
+        free(source->fault);
         free(source->identity);
     }
     array_free(&sources->list);

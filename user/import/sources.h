@@ -16,11 +16,12 @@ struct source {
     struct dump_extent extent;
     char head[64]; /* its first bytes, so that each pair of files need not be read */
     size_t head_size;
+    char *fault; /* why a dump that was found cannot be read, or NULL */
 };
 
 struct sources {
     ARRAY(struct source) list;
-    /* Told of each dump in a folder that belongs to an earlier run, and is left out. */
+    /* Told of each dump in a folder that belongs to an earlier run, readable or not. */
     void (*left_out)(const struct source *source);
 };
 

@@ -40,7 +40,9 @@ void json_add_pool_figures(struct json *json, cJSON *item, const struct book *bo
                         pool->peak_reserved_bytes);
     json_add_integer_if(json, item, "awaiting_bytes", layer_is_pool(book->layer),
                         pool->awaiting_bytes);
-    json_add_integer_if(json, item, "cached_bytes", pool->has_reserved, pool_cached_bytes(pool));
+    /* ATB's blocks lie in its caller's memory, and the rest of that is no cache. */
+    json_add_integer_if(json, item, "cached_bytes", pool->has_reserved && book->layer != LAYER_ATB,
+                        pool_cached_bytes(pool));
     json_add_integer_if(json, item, "bytes_before_attach", pool->has_totals,
                         pool->bytes_before_attach);
     json_add_integer_if(json, item, "disagreements", pool->has_totals, pool->disagreements);
