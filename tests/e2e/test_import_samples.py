@@ -1,10 +1,14 @@
 """Real files from the vendor's tools. The figures come from a separate script."""
 
+import pickle
+import sqlite3
 from collections import Counter
+from contextlib import closing
+from itertools import accumulate
 
 import pytest
 
-from harness.inputs import books, report, sample
+from harness.inputs import books, export, report, sample
 
 pytestmark = [pytest.mark.host_only, pytest.mark.vendor_samples]
 
@@ -31,6 +35,47 @@ def test_the_db(unprivileged_lab):
 
     assert books(summary, "device", *KEYS) == [("host", "hal", 6, 1, 0, 22683648, 5, 19664896)]
     assert {(len(s["native"]), len(s["python"])) for s in summary["sites"]} == {(10, 2), (10, 3)}
+
+
+def test_the_db_exported_again_has_insights_curve(unprivileged_lab):
+    (path,) = export(unprivileged_lab, "db", sample("db/memscope_dump_20260527062213.db"))
+    query = """SELECT Event, json_extract(Attr, '$.size') FROM leaks_dump
+               WHERE Event IN ('MALLOC', 'FREE') ORDER BY "Timestamp(ns)" """
+    with closing(sqlite3.connect(path)) as db:
+        changes = [int(size) * (-1 if kind == "FREE" else 1) for kind, size in db.execute(query)]
+
+    curve = [6356992, 8323072, 11341824, 17698816, 19664896, 22683648, 19664896]
+    assert list(accumulate(changes)) == curve
+
+
+@pytest.mark.parametrize(
+    "name, hal_frees, pta_mallocs, operators", [("baseline", 2, 18, 40), ("leaks", 1, 20, 44)]
+)
+def test_every_block_and_operator_is_exported_again(
+    unprivileged_lab, name, hal_frees, pta_mallocs, operators
+):
+    (path,) = export(unprivileged_lab, "csv", sample(f"compare/{name}.csv"))
+    rows = Counter(" ".join(line.split(",")[1:3]) for line in path.read_text().splitlines()[1:])
+
+    assert rows == {
+        **{"MALLOC HAL": 5, "FREE HAL": hal_frees, "MALLOC PTA": pta_mallocs, "FREE PTA": 14},
+        **{"OP_LAUNCH ATEN_START": operators, "OP_LAUNCH ATEN_END": operators},
+    }
+
+
+def test_the_snapshot_exported_again(unprivileged_lab):
+    (path,) = export(unprivileged_lab, "snapshot", sample("snapshot/snapshot_with_empty_cache.pkl"))
+    snapshot, requested = pickle.loads(path.read_bytes()), Counter()
+    for block in (block for segment in snapshot["segments"] for block in segment["blocks"]):
+        lines = [f["line"] for f in block["frames"] if f["filename"].endswith("leaks_demo.py")]
+        requested[lines[0] if lines else None] += block["requested_size"]
+    actions = Counter(entry["action"] for trace in snapshot["device_traces"] for entry in trace)
+
+    assert (sum(requested.values()), len(snapshot["segments"])) == (408384288, 34)
+    assert (requested[11], requested[17]) == (125829120, 188228176)
+    # The history begins with the 320 blocks and 9 segments that are older than the sample's.
+    assert (actions["alloc"], actions["free_completed"]) == (2899 + 320, 2574)
+    assert (actions["segment_alloc"], actions["segment_free"]) == (79 + 9, 54)
 
 
 def test_the_snapshot(unprivileged_lab):
