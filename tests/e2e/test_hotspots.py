@@ -271,3 +271,12 @@ def test_with_api_lines_have_launches_copies_and_time(lab):
     assert 0 < min(line["api_ns"] for line in file["lines"])
     assert sum(line["api_ns"] for line in file["lines"]) == file["api_ns"]
     assert re.search(r"Launches +Copied +API time", text_of(lab, results.folder))
+
+
+@host_only
+def test_a_source_file_keeps_its_line_numbers_before_a_binary(unprivileged_lab):
+    child = unprivileged_lab.run_program("hotspots", build.TESTS / "captures/format-1.mslk")
+    _, source, binary, *_ = child.stdout.whole().split("\n\n")
+
+    assert source.startswith("tests/workloads/train.c") and "_start" in binary
+    assert re.search(r" 41 +in load_model", source)

@@ -107,6 +107,7 @@ static void draw_file(struct drawing *drawing, const struct hot_file *file)
     bool is_binary = file->kind == HOT_BINARY;
     size_t count = drawing->figure_count, lines = file->lines.count;
 
+    sheet_end_table(sheet); /* the one before still uses the columns */
     drawing->columns[count] = (struct column){"line", is_binary ? NULL : " Line"};
     drawing->columns[count + 1] = (struct column){"source", file->text ? "Source" : "Function"};
     sheet_table(sheet, "lines", file->path, drawing->columns, count + 2);
