@@ -11,6 +11,7 @@ from types import SimpleNamespace
 import pytest
 
 from harness import build
+from harness.browser import start_script
 from harness.inputs import report
 from harness.pools import own_pool, pool_job
 from harness.results import Results
@@ -19,7 +20,7 @@ pytestmark = pytest.mark.host_only
 
 MIB = 1 << 20
 STEPS, LEAK = 20, 4 * MIB
-FORMATS = "csv,db,leakdiag,snapshot,pprof,folded"
+FORMATS = "csv,db,leakdiag,snapshot,pprof,folded,trace"
 
 
 def output_of(*command):
@@ -80,6 +81,20 @@ def test_folded_stacks_run_from_the_root_and_add_up(train):
     (frames,) = [frames for frames, size in live if size == STEPS * LEAK]
     names = [frame.split()[0] for frame in frames]
     assert names.index("main") < names.index("record_loss") < names.index("halMemAlloc")
+
+
+def test_speedscope_opens_the_trace_and_the_folded_stacks(shared_lab, train):
+    files = [train.results.latest / name for name in ("npu0_trace.json", "hal_live.folded")]
+    child = start_script(shared_lab, "speedscope.js", *files)
+    assert child.wait() == 0, child.stderr.text
+    trace, folded = map(json.loads, child.stdout.whole().splitlines())
+
+    names = {frame["name"].partition(" {")[0] for frame in trace["shared"]["frames"]}
+    assert {name for name in names if name.startswith("step ")} == {
+        f"step {number + 1}" for number in range(STEPS)
+    }
+    (profile,) = folded["profiles"]
+    assert profile["endValue"] == train.total("live_bytes")
 
 
 def leakdiag_stacks(path):

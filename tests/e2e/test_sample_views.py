@@ -56,3 +56,18 @@ def test_the_snapshots_fragmentation(unprivileged_lab):
     assert (pool["time_ns"], pool["step"]) == (None, None)
     assert sum(segment["blocks"] for segment in result["segments"]) == 645
     assert sum(segment["free_bytes"] for segment in result["segments"]) == 93190144
+
+
+@pytest.mark.parametrize(
+    "name, hal, pta, sizes",
+    [
+        ("baseline", [11, 28, 35], [64, 68, 89, 94], {}),
+        ("leaks", [9, 11, 28, 35], [63, 127], {4000256}),
+    ],
+)
+def test_live_blocks_have_the_dumps_own_ids(unprivileged_lab, name, hal, pta, sizes):
+    blocks = view(unprivileged_lab, f"compare/{name}.csv", "--view", "persistent")["blocks"]
+    pool = [b for b in blocks if b["layer"] == "pta" and (not sizes or b["size"] in sizes)]
+
+    assert [block["dump_id"] for block in blocks if block["layer"] == "hal"] == hal
+    assert [block["dump_id"] for block in pool] == pta

@@ -86,7 +86,8 @@ static void the_csv_has_a_row_for_each_call(void **state)
         "11,FREE,HAL,N/A,1700000000000013000,41,41,N/A,0x0000000000009000,"
         "\"{addr:0x0000000000009000}\",,\r\n"
         "12,MSTX,Range_end,\"Range end from id 1\",1700000000000014000,41,41,2,N/A,,,\r\n"
-        "13,SYSTEM,ACL_FINI,N/A,1700000000000016000,41,41,2,N/A,,,\r\n");
+        "13,SYSTEM,ACL_FINI,N/A,1700000000000016000,41,41,2,N/A,,,\r\n"
+        "14,SYSTEM,INCOMPLETE,N/A,1700000000000019000,41,41,N/A,N/A,\"{lost_events:5}\",,\r\n");
     free(csv);
 }
 

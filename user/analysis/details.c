@@ -12,6 +12,7 @@ struct process_state {
     bool has_range;
     bool sampled; /* since the processes were last added up */
     uint64_t latest[SAMPLED_SUMS];
+    uint64_t held[MEASURE_HEAP + 1]; /* its part of all processes' device and heap */
 };
 
 struct surveyor {
@@ -21,6 +22,10 @@ struct surveyor {
     struct process_state *processes; /* by id; 0 has the range of what is no one process's */
     uint64_t sampled_at;
     const struct level_listener *listener; /* can be NULL */
+    uint64_t at;
+    /* What ended processes held. It leaves a sum at its next change, so the job's last one stays.
+     */
+    uint64_t ended[MEASURE_HEAP + 1];
 };
 
 static const char *const scope_names[] = {
@@ -101,11 +106,16 @@ static int set_level(struct surveyor *surveyor, struct detail about, uint64_t ti
         return -1;
     if (!detail->gauge.known) {
         *detail = about;
+        detail->has_level_at = is_change;
         if (is_change)
             detail->gauge = GAUGE_AT_ZERO;
     }
     gauge_set(&detail->gauge, state->range, time,
               is_change ? detail->gauge.current + level : level);
+    if (time <= surveyor->at) {
+        detail->has_level_at = true;
+        detail->level_at = detail->gauge.current;
+    }
     const struct level_listener *listener = surveyor->listener;
     return listener ? listener->changed(listener->context, map_key_of(detail), detail, time) : 0;
 }
@@ -168,20 +178,45 @@ static int count_block(struct surveyor *surveyor, const struct process *process,
         {SCOPE_BOOK, MEASURE_LIVE, process, book},
         {SCOPE_LIBRARY, MEASURE_LIVE, process, book, library},
         {SCOPE_PROCESS, total, process},
-        {SCOPE_ALL_PROCESSES, total},
     };
-    size_t count = on_device || now->layer == LAYER_HEAP ? COUNT_OF(levels) : 2;
+    bool has_total = on_device || now->layer == LAYER_HEAP;
 
     /* A book that began after the range is not the summary's. */
     if (!book || !library)
         return library ? 0 : -1;
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < (has_total ? COUNT_OF(levels) : 2); i++)
         if (set_level(surveyor, levels[i], time, change, true))
             return -1;
-    if (!now->pool.has_reserved)
+    if (!has_total)
         return 0;
-    return set_level(surveyor, (struct detail){SCOPE_BOOK, MEASURE_RESERVED, process, book}, time,
-                     now->pool.reserved_bytes, false);
+    surveyor->processes[process->id].held[total] += change;
+    change -= surveyor->ended[total];
+    surveyor->ended[total] = 0;
+    return set_level(surveyor, (struct detail){SCOPE_ALL_PROCESSES, total}, time, change, true);
+}
+
+/* A pool also shrinks with no call of its own, when a segment goes back to the driver. */
+static int follow_pools(struct surveyor *surveyor, const struct process *process,
+                        const struct event *event)
+{
+    array_for_each (each, &event->process->books) {
+        const struct book *now = *each;
+
+        if (!now->visible || !now->pool.has_reserved)
+            continue;
+        const struct book *book = process_find_book(process, now->layer, now->device);
+        if (book &&
+            set_level(surveyor, (struct detail){SCOPE_BOOK, MEASURE_RESERVED, process, book},
+                      event->record->time, now->pool.reserved_bytes, false))
+            return -1;
+    }
+    return 0;
+}
+
+static void end_process(struct surveyor *surveyor, const struct process *process)
+{
+    for (size_t i = 0; i < COUNT_OF(surveyor->ended); i++)
+        surveyor->ended[i] += surveyor->processes[process->id].held[i];
 }
 
 static int on_event(void *context, const struct event *event)
@@ -200,7 +235,14 @@ static int on_event(void *context, const struct event *event)
                                 record->system_sample.used, false);
     if (process && record->kind == RECORD_PROCESS_SAMPLE)
         return take_sample(surveyor, process, record);
-    if (!process || !block || (record->kind != RECORD_ALLOC && record->kind != RECORD_FREE))
+    if (process && record->kind == RECORD_PROCESS_END)
+        end_process(surveyor, process);
+    if (!process || (record->kind != RECORD_ALLOC && record->kind != RECORD_FREE &&
+                     record->kind != RECORD_VIRTUAL))
+        return 0;
+    if (follow_pools(surveyor, process, event))
+        return -1;
+    if (!block || record->kind == RECORD_VIRTUAL)
         return 0;
     if (replaced && count_block(surveyor, process, replaced, -replaced->size, record->time))
         return -1;
@@ -221,13 +263,16 @@ static int compare_details(const void *left, const void *right)
            COMPARE(b->gauge.end, a->gauge.end) ?: strcmp(a->library ?: "", b->library ?: "");
 }
 
-static int survey(detail_list *details, const struct summary *summary,
+static int survey(detail_list *details, const struct summary *summary, uint64_t at,
                   const struct level_listener *listener)
 {
     struct surveyor surveyor = {
-        summary, CALLERS_OF(summary), MAP_OF(struct detail),
+        summary,
+        CALLERS_OF(summary),
+        MAP_OF(struct detail),
         calloc(ledger_process_count(summary->ledger) + 1, sizeof(struct process_state)),
-        .listener = listener};
+        .listener = listener,
+        .at = at};
     struct observer observer = {.event = on_event, .context = &surveyor};
     struct summary all_time = *summary;
     const struct detail *detail;
@@ -248,15 +293,15 @@ static int survey(detail_list *details, const struct summary *summary,
     return status;
 }
 
-int details_of(detail_list *details, const struct summary *summary)
+int details_of(detail_list *details, const struct summary *summary, uint64_t at)
 {
-    return survey(details, summary, NULL);
+    return survey(details, summary, at, NULL);
 }
 
 int details_follow(const struct summary *summary, const struct level_listener *listener)
 {
     detail_list details = {0};
-    int status = survey(&details, summary, listener);
+    int status = survey(&details, summary, UINT64_MAX, listener);
 
     array_free(&details);
     return status;

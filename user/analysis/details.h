@@ -32,12 +32,14 @@ struct detail {
     const struct book *book;
     const char *library;
     struct gauge gauge;
+    bool has_level_at;
+    uint64_t level_at; /* at the time that was asked for */
 };
 
 typedef ARRAY(struct detail) detail_list;
 
 /* From the widest scope to the narrowest. With --steps, the range spans all that were chosen. */
-int details_of(detail_list *details, const struct summary *summary);
+int details_of(detail_list *details, const struct summary *summary, uint64_t at);
 
 struct level_listener {
     /* The key stands for what the detail is about. Its new level is `gauge.current`. */

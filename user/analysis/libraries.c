@@ -2,6 +2,13 @@
 
 #include "analysis/places.h"
 
+/* An import gives a block without a stack one frame, which says only that. */
+static bool is_remark(const struct frame *frame)
+{
+    return !frame->python && !frame->module && !frame->address && frame->symbols.count &&
+           !frame->symbols.items->file;
+}
+
 static const char *find_library(const struct dictionary *dictionary, uint32_t stack,
                                 enum layer layer)
 {
@@ -13,7 +20,8 @@ static const char *find_library(const struct dictionary *dictionary, uint32_t st
     if (places.list.count) {
         const struct frame *frame = places.list.items[places.caller].frame;
 
-        library = frame->python ? "(Python)" : frame->module_path ?: "(code in no file)";
+        if (!is_remark(frame))
+            library = frame->python ? "(Python)" : frame->module_path ?: "(code in no file)";
     }
     array_free(&places.list);
     return library;
@@ -40,7 +48,7 @@ const char *called_function(const struct dictionary *dictionary, const struct bl
     const struct frame *probed =
         stack->depth ? dictionary_frame(dictionary, stack->frames[0]) : NULL;
 
-    if (block->api || !probed || probed->python || !probed->symbols.count)
+    if (block->api || !probed || probed->python || !probed->symbols.count || is_remark(probed))
         return dictionary_name(dictionary, block->api);
     return array_last(&probed->symbols)->function;
 }

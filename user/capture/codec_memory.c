@@ -12,6 +12,7 @@ enum {
     HAS_STREAM = 1 << 6,
     AWAITS_STREAM = 1 << 7,
     HAS_CORRELATION = 1 << 10,
+    HAS_DUMP_ID = 1 << 11,
 };
 
 static void code_totals(struct codec *codec, struct memory_record *call)
@@ -29,11 +30,11 @@ static inline bool code_call(struct codec *codec, struct memory_record *call, bo
     uint64_t head = MIN((unsigned)call->layer, LAYER_MASK) | (uint64_t)call->form << FORM_SHIFT |
                     (call->totals.known ? HAS_TOTALS : 0) | (has_origin ? HAS_ORIGIN : 0) |
                     (call->stream ? HAS_STREAM : 0) | (call->awaits_stream ? AWAITS_STREAM : 0) |
-                    (call->correlation ? HAS_CORRELATION : 0);
+                    (call->correlation ? HAS_CORRELATION : 0) | (call->dump_id ? HAS_DUMP_ID : 0);
 
     if (call->form > FORM_MAPPED)
         refuse(codec, "an unknown form");
-    head = code_up_to(codec, head, 2 * HAS_CORRELATION - 1, "an unknown form");
+    head = code_up_to(codec, head, 2 * HAS_DUMP_ID - 1, "an unknown form");
     if ((head & LAYER_MASK) >= LAYER_COUNT)
         head = refuse(codec, "an unknown layer");
     call->layer = head & LAYER_MASK;
@@ -47,6 +48,8 @@ static inline bool code_call(struct codec *codec, struct memory_record *call, bo
         call->stream = code_difference(codec, call->stream, &codec->previous.stream);
     if (head & HAS_CORRELATION)
         call->correlation = code_correlation(codec, call->correlation);
+    if (head & HAS_DUMP_ID)
+        call->dump_id = code_u64(codec, call->dump_id);
     return head & HAS_ORIGIN;
 }
 

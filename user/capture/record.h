@@ -254,6 +254,7 @@ struct memory_record {
     uint64_t requested; /* the size before padding, or 0 if unknown */
     uint64_t stream;    /* or 0 */
     struct pool_totals totals;
+    uint64_t dump_id;     /* 1 + the ID of an imported allocation's row, or 0 */
     uint64_t correlation; /* of the innermost timed call that was open, or 0 */
 };
 

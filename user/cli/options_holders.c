@@ -72,9 +72,11 @@ int holders_settle_options(struct options *options)
 
     if (shows(options, "oom") && given->at.kind && given->at.kind != MOMENT_OOM)
         return fail("--view oom takes only --at oom:N; use --view holders for another instant");
-    if (given->at.kind && !shows(options, "holders") && !shows(options, "owners") &&
-        !shows(options, "fragmentation") && !shows(options, "oom"))
-        return fail("--at goes with the views holders, owners, fragmentation and oom");
+    if (shows(options, "details") && given->at.kind && given->at.kind != MOMENT_TIME)
+        return fail("--view details takes only a time for --at, such as 90s");
+    if (given->at.kind && !shows(options, "details") && !shows(options, "holders") &&
+        !shows(options, "owners") && !shows(options, "fragmentation") && !shows(options, "oom"))
+        return fail("--at goes with the views holders, owners, fragmentation, oom and details");
     if (shows(options, "mark-leaks") && !given->mark)
         return fail("--view mark-leaks needs the name of a mark; give it with --mark");
     if ((given->mark || given->mark_index) && !shows(options, "mark-leaks"))

@@ -129,6 +129,7 @@ static int read_allocation(struct dump_event *event, struct memory_record *call)
     const struct attributes *attributes = &event->attributes;
     struct dump *dump = event->dump;
 
+    call->dump_id = event->entry.sequence + 1;
     /* The layer's own name stands for no owner. */
     if (!attribute_is(attributes, "owner", type_of(event)))
         call->owner = define_name(&dump->definitions, attribute(attributes, "owner"));

@@ -19,6 +19,7 @@ static const struct column columns[] = {
     {"function", "FUNCTION"},
     {"library", "LIBRARY"},
     {"site", NULL, COLUMN_SITE},
+    {"dump_id", NULL, COLUMN_ID},
 };
 
 static const char *const leak_names[] = {
@@ -32,8 +33,26 @@ struct block_table {
     struct sheet sheet;
     struct callers callers;
     struct map site_ids; /* by the site's address: each is a hash of a whole stack */
+    struct map dump_ids; /* by the id of a live block */
     bool only_lost;
 };
+
+static int follow_dump_ids(void *context, const struct event *event)
+{
+    struct block_table *table = context;
+    const struct record *record = event->record;
+    const struct block *gone = record->kind == RECORD_FREE ? event->block : event->replaced;
+
+    if (gone && gone->form != FORM_MAPPED)
+        map_remove(&table->dump_ids, gone->id);
+    if (record->kind != RECORD_ALLOC || !event->block || !record->memory.dump_id)
+        return 0;
+    uint64_t *id = map_ensure(&table->dump_ids, event->block->id);
+    if (!id)
+        return -1;
+    *id = record->memory.dump_id - 1;
+    return 0;
+}
 
 static int write_block(void *context, const struct block *block, uint64_t address, uint64_t time)
 {
@@ -49,13 +68,14 @@ static int write_block(void *context, const struct block *block, uint64_t addres
     if (!library || !site_id)
         return -1;
     *site_id = *site_id ?: summary_site_id(summary, block->site);
+    const uint64_t *dump_id = map_find(&table->dump_ids, block->id);
     sheet_row(&table->sheet,
               (struct cell[]){CELL(block->id), CELL(block->time), CELL_PROCESS(book->process),
                               CELL_IF(block->tid, block->tid), CELL_TEXT(layer_name(book->layer)),
                               CELL_SIGNED(book->device), CELL(address), CELL(block->size),
                               CELL_TEXT(leak_names[block->reachability]),
                               CELL_TEXT(called_function(&summary->dictionary, block)),
-                              CELL_TEXT(library), CELL(*site_id)});
+                              CELL_TEXT(library), CELL(*site_id), CELL_IF(dump_id, *dump_id)});
     return 0;
 }
 
@@ -72,8 +92,10 @@ static int write_blocks(const struct view_request *request, const char *name, co
 {
     struct block_table table = {.callers = CALLERS_OF(request->summary),
                                 .site_ids = MAP_OF(uint64_t),
+                                .dump_ids = MAP_OF(uint64_t),
                                 .only_lost = only_lost};
-    struct observer observer = {.block_left = write_block, .context = &table};
+    struct observer observer = {
+        .event = follow_dump_ids, .block_left = write_block, .context = &table};
 
     sheet_begin(&table.sheet, request, name);
     sheet_table(&table.sheet, "blocks", title, columns, COUNT_OF(columns));
@@ -84,6 +106,7 @@ static int write_blocks(const struct view_request *request, const char *name, co
     note_heap_scope(&table.sheet);
     callers_free(&table.callers);
     map_clear(&table.site_ids);
+    map_clear(&table.dump_ids);
     return sheet_end(&table.sheet) ?: status;
 }
 

@@ -29,7 +29,7 @@ static void write_detail(struct sheet *sheet, const struct detail *detail)
                          CELL_TEXT(book ? layer_name(book->layer) : NULL),
                          CELL_SIGNED(book ? book->device : DEVICE_UNKNOWN),
                          CELL_TEXT(measure_name(detail->measure)),
-                         CELL(gauge->current),
+                         CELL_IF(detail->has_level_at, detail->level_at),
                          CELL(gauge->start),
                          CELL(gauge->end),
                          CELL_SIGNED((int64_t)(gauge->end - gauge->start)),
@@ -42,11 +42,12 @@ static void write_detail(struct sheet *sheet, const struct detail *detail)
 int details_view(const struct view_request *request)
 {
     const char *period = dictionary_fact(&request->summary->dictionary, 0, FACT_SAMPLE_PERIOD);
+    struct moment at = request->options->holders.at;
     detail_list details = {0};
     struct sheet sheet;
     uint64_t period_ns;
 
-    if (details_of(&details, request->summary)) {
+    if (details_of(&details, request->summary, at.kind == MOMENT_TIME ? at.time : UINT64_MAX)) {
         array_free(&details);
         return -1;
     }

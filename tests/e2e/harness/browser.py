@@ -10,16 +10,20 @@ from . import build
 from .child import poll
 
 
+def start_script(lab, name, *arguments):
+    node = os.environ.get("MSLEAKS_NODE") or shutil.which("node")
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not node or not chromium:
+        pytest.skip("NOT TESTED: this needs Node.js and Chromium; run `make deps`")
+    home = {"HOME": str(lab.path), "TMPDIR": str(lab.path)}
+    return lab.start(node, build.TESTS / "web" / name, chromium, *arguments, environment=home)
+
+
 class Browser:
     """Any command fails if the page has logged an error or made a request."""
 
     def __init__(self, lab):
-        node = os.environ.get("MSLEAKS_NODE") or shutil.which("node")
-        chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-        if not node or not chromium:
-            pytest.skip("NOT TESTED: the page needs Node.js and Chromium; run `make deps`")
-        home = {"HOME": str(lab.path), "TMPDIR": str(lab.path)}
-        self.child = lab.start(node, build.TESTS / "web/drive.js", chromium, environment=home)
+        self.child = start_script(lab, "drive.js")
 
     def close(self):
         self.do("quit")
