@@ -183,12 +183,14 @@ static int begin(struct capture_reader *reader, uint64_t length, const struct ca
 static struct capture_reader *create(const char *path, int fd, uint64_t length,
                                      const struct capture_place *place)
 {
-    struct capture_reader *reader = calloc(1, sizeof(*reader));
+    struct capture_reader *reader = malloc(sizeof(*reader));
 
     if (!reader) {
         fail_no_memory();
         return NULL;
     }
+    /* A merge has a reader for each host, and most use little of their buffers. */
+    memset(reader, 0, offsetof(struct capture_reader, stored));
     reader->path = path;
     reader->fd = fd;
     if (!begin(reader, length, place))
