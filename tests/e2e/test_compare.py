@@ -63,7 +63,9 @@ def test_an_operator_gets_its_own_change_and_its_name_stays_text(unprivileged_la
         ['OP_LAUNCH,"\'=add",0,1024,3072,2048'],
         ['OP_LAUNCH,"\'=add",0,7168,7168,0'],
     ]
-    assert "no kernel launches" in compare(lab, *paths, "--level", "kernel", status=1).stderr.text
+    assert (
+        "no kernel launches" in compare(lab, *paths, "--level", "kernel", status=1).stderr.whole()
+    )
 
 
 def test_two_steps_of_one_run(lab):
@@ -74,7 +76,7 @@ def test_two_steps_of_one_run(lab):
     folder = tracer.finish().folder
     (site,) = compared(lab, f"{folder}@1", f"{folder}@2")["sites"]
     assert (site["match"], site["base_live_bytes"], site["live_change"]) == ("same", MIB, 2 * MIB)
-    assert "matched" in compare(lab, f"{folder}@1", f"{folder}@9", status=1).stderr.text
+    assert "matched" in compare(lab, f"{folder}@1", f"{folder}@9", status=1).stderr.whole()
 
 
 @pytest.fixture(scope="module")
@@ -99,7 +101,7 @@ def test_tensors_that_grew_by_two_percent_trip_the_gate(shared_lab, train, base_
 @pytest.mark.parametrize("rerun", range(RERUNS))
 def test_an_unchanged_rerun_passes(shared_lab, train, base_summary, rerun):
     child = compare(shared_lab, base_summary, train(5000).folder, "--max-growth", "1%")
-    assert "Gate max-growth passed" in child.stderr.text
+    assert "Gate max-growth passed" in child.stderr.whole()
 
 
 @pytest.mark.parametrize(
@@ -108,4 +110,4 @@ def test_an_unchanged_rerun_passes(shared_lab, train, base_summary, rerun):
 def test_a_base_that_is_no_summary_is_refused(unprivileged_lab, text, cause):
     (unprivileged_lab.path / "base.json").write_text(text)
     new = dump_with_operator(unprivileged_lab, "new.csv", "add", 512)
-    assert cause in compare(unprivileged_lab, "base.json", new, status=1).stderr.text
+    assert cause in compare(unprivileged_lab, "base.json", new, status=1).stderr.whole()

@@ -210,7 +210,7 @@ def test_a_vendors_command_line_records(shared_lab):
     results = Results(shared_lab.path / "vendor", child)
     assert (results.latest / "leaks_dump.db").exists()
     assert [(b["device"], b["live_bytes"]) for b in results.summary["books"]] == [(0, 2 * LEAK)]
-    assert "APP" in child.stderr.text
+    assert "APP" in child.stderr.whole()
 
 
 @pytest.mark.parametrize(
@@ -225,4 +225,4 @@ def test_a_vendors_command_line_records(shared_lab):
 def test_what_cannot_work_is_refused_with_the_reason(unprivileged_lab, flag, reason):
     child = unprivileged_lab.run_program(flag, "--", "true")
     assert child.wait() == 2
-    assert reason in child.stderr.text
+    assert reason in child.stderr.whole()

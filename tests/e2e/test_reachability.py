@@ -55,7 +55,7 @@ def test_a_running_process_is_scanned_and_goes_on_undisturbed(lab):
     assert lost_sizes(lab, results) == [5000, 6000]
     assert results.site_holding(WAITERS * WAITER_BLOCK)["unreachable_blocks"] == 0
     assert results.summary["processes"][0]["scan_pause_ns"] > 0
-    assert "Paused" in tracer.child.stderr.text
+    assert "Paused" in tracer.child.stderr.whole()
     assert_let_go_undisturbed(job)
 
 
@@ -190,7 +190,7 @@ def test_no_block_from_before_a_loss_is_called_lost(lab):
     results = stop(tracer)
 
     assert lost_sizes(lab, results) == [6000]
-    assert "as reachable, unexamined" in tracer.child.stderr.text
+    assert "as reachable, unexamined" in tracer.child.stderr.whole()
 
 
 @pytest.mark.host_only

@@ -107,7 +107,7 @@ def test_the_captures_stay_within_the_budget_and_the_report_says_what_went(run):
     assert not list(run.results.folder.glob(".*"))
     assert (run.results.latest / "capture.mslk").resolve() == run.kept[-1]
     assert run.results.summary["dropped"]["events"] > 0
-    assert "were dropped" in run.results.child.stderr.text
+    assert "were dropped" in run.results.child.stderr.whole()
     run.results.assert_nothing_lost()
     assert_judged_over_the_whole_run(run.results, run)
 
@@ -224,7 +224,7 @@ def test_snapshots_stop_at_half_of_the_budget(lab):
     job.exit()
     tracer.finish().assert_books_equal(job.counts)
 
-    assert "No snapshot was saved" in tracer.child.stderr.text
+    assert "No snapshot was saved" in tracer.child.stderr.whole()
     assert sum(p.stat().st_size for p in tracer.folder.glob("*_snapshot*")) <= BUDGET // 2 + 4096
 
 

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/safe_file.h"
+#include "base/text.h"
 #include "capture/format.h"
 
 #include <errno.h>
@@ -45,6 +46,8 @@ int file_kind_of(const char *path, enum file_kind *kind)
         return fail(
             "%s is a workbook or a zip archive; unpack it, or give the CSV or db as it was written",
             path);
+    if (!strcmp(text_base_name(path), "visualize_data.bin"))
+        return fail("%s holds hot spots, and no allocations; read it with `hotspots`", path);
     if (begins(head, "\x1f\x8b"))
         return fail("%s is compressed; unpack it with gunzip first", path);
     if (!memcmp(head, CAPTURE_MAGIC, size < 5 ? (size_t)size : 5))

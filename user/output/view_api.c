@@ -208,6 +208,8 @@ static cJSON *row_item(struct json *json, const struct api_row *row)
             continue;
         if (columns[i].kind == COLUMN_TEXT)
             json_add_text(json, item, columns[i].key, cells.at[i].text);
+        else if (columns[i].kind == COLUMN_PROCESS)
+            json_add_integer(json, item, columns[i].key, row->process->pid);
         else
             json_add_integer_if(json, item, columns[i].key, cells.at[i].known, cells.at[i].number);
     }
