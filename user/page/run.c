@@ -5,6 +5,7 @@
 #include "analysis/oom.h"
 #include "base/error.h"
 #include "capture/facts.h"
+#include "ledger/carry.h"
 #include "output/json_parts.h"
 #include "output/terminal_views.h"
 #include "page/document.h"
@@ -37,6 +38,7 @@ static bool is_filtered(const struct filter *filter)
 static cJSON *run_item(struct json *json)
 {
     const struct summary *summary = json->summary;
+    const struct dropped *dropped = ledger_dropped(summary->ledger);
     cJSON *run = cJSON_CreateObject();
 
     json_add_text(json, run, "version", summary->start.tool_version);
@@ -45,6 +47,7 @@ static cJSON *run_item(struct json *json)
     json_add_integer(json, run, "startedMs", summary->start.wall_ns / NS_PER_MS);
     json_add_integer(json, run, "from", page_start(summary));
     json_add_integer(json, run, "to", page_end(summary));
+    json_add_integer_if(json, run, "droppedUntil", dropped->any, dropped->until);
     json_add_bool(json, run, "hasTimes", summary_has_times(summary));
     json_add_bool(json, run, "complete", summary_is_complete(summary));
     json_add_bool(json, run, "filtered", is_filtered(&summary->options.filter));
@@ -80,6 +83,7 @@ static cJSON *book_item(struct json *json, const struct book *book, enum layer m
     json_add_integer(json, item, "allocations", book->allocations);
     json_add_integer(json, item, "live", book->live_bytes);
     json_add_integer(json, item, "peak", book->peak_bytes);
+    json_add_integer(json, item, "keptPeak", book->kept_peak_bytes);
     json_add_integer(json, item, "peakTime", book->peak_time);
     json_add_integer_if(json, item, "capacity", has_outlook, has_outlook ? outlook.capacity : 0);
     return item;
@@ -103,6 +107,9 @@ static void write_gaps(struct json *json)
     size_t stride = summary->losses.count / MOST_GAPS + 1;
 
     json_begin_list(json, "gaps");
+    if (ledger_dropped(summary->ledger)->any)
+        write_gap(json, 0, 0, ledger_dropped(summary->ledger)->until,
+                  "events dropped: only the blocks that outlived this are drawn");
     for (size_t i = 0; i < summary->losses.count; i += stride) {
         struct loss loss = summary->losses.items[i];
 

@@ -28,6 +28,8 @@ export interface Run {
   hasTimes: boolean;
   complete: boolean;
   filtered: boolean;
+  /** Of a rolled capture. Before it, only the blocks that were still live then are known. */
+  droppedUntil: number | null;
   events: number;
   steps: number;
   stepSource: string;
@@ -58,6 +60,8 @@ export interface Book extends BookKey {
   allocations: number;
   live: number;
   peak: number;
+  /** The level at `peakTime`. It is under `peak` if that fell among dropped events. */
+  keptPeak: number;
   peakTime: number;
   capacity: number | null;
 }

@@ -122,13 +122,15 @@ function drawEvents(pen: Pen, model: Model, { process, device, book, labelled }:
       alarm(oom.time, oom.size ? `out of memory: ${roundBytes(oom.size)}` : "out of memory");
   for (const mark of marks)
     if (mark.kind === "kill") alarm(mark.time, "killed: host out of memory");
-  if (book?.peak && !model.data.run.filtered && pen.sees(book.peakTime)) {
-    const y = pen.plot.valToPos(book.peak, "y");
+  if (book?.keptPeak && !model.data.run.filtered && pen.sees(book.peakTime)) {
+    const y = pen.plot.valToPos(book.keptPeak, "y");
     pen.context.fillStyle = text;
     pen.context.beginPath();
     pen.context.arc(pen.x(book.peakTime), y, 3, 0, 2 * Math.PI);
     pen.context.fill();
-    if (labelled) pen.label(book.peakTime, y - 12, `peak ${roundBytes(book.peak)}`, text);
+    const earlier = book.peak > book.keptPeak ? `; ${roundBytes(book.peak)} earlier` : "";
+    if (labelled)
+      pen.label(book.peakTime, y - 12, `peak ${roundBytes(book.keptPeak)}${earlier}`, text);
   }
 }
 

@@ -42,7 +42,13 @@ export function caption(model: Model, text: string, view: string, ...flags: stri
     : "over the whole run";
   const range = state.range ? [`--from ${seconds(from)}s --to ${seconds(to)}s`] : [];
   const command = ["report --view", view, ...range, ...flags].join(" ");
-  const isSame = model.data.run.hasTimes && !model.data.run.filtered;
+  const { hasTimes, filtered, droppedUntil } = model.data.run;
+  if (droppedUntil !== null && from <= droppedUntil)
+    return note(
+      `${text} ${where}. Events before ${model.timeName(droppedUntil)} were dropped, ` +
+        "and with them the blocks that had been freed.",
+    );
+  const isSame = hasTimes && !filtered;
   return note(`${text} ${where}. `, isSame && h("code", { class: "command" }, command));
 }
 
