@@ -6,6 +6,8 @@
  *
  * Later versions only add: functions, enum values, and members at the end of a struct that has a
  * `size`. So ignore values that you do not know, and never step through records by sizeof.
+ * struct msleaks_record itself never grows, since every kind's members follow it. A member named
+ * `reserved` can get a meaning, in which 0 is unknown.
  */
 #ifndef MSLEAKS_ACTIVITY_H
 #define MSLEAKS_ACTIVITY_H

@@ -1,5 +1,7 @@
 #include "activity/convert.h"
 
+#include "ledger/carry.h"
+
 struct replay {
     const struct summary *summary;
     struct converter converter;
@@ -32,7 +34,7 @@ struct msleaks_status capture_status(const struct summary *summary)
 {
     return (struct msleaks_status){
         .size = sizeof(struct msleaks_status),
-        .complete = summary_is_complete(summary),
+        .complete = summary_is_complete(summary) && !ledger_dropped(summary->ledger)->any,
         .lost = summary->totals.lost_events,
         .start_unix_ns = summary->start.wall_ns ?: MSLEAKS_UNKNOWN,
     };
