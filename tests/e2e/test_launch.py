@@ -108,6 +108,21 @@ def test_a_request_for_a_checkpoint_reaches_the_command_and_the_recording_goes_o
     assert tracer.child.stdout.whole().count("checkpoint") == 1
 
 
+@pytest.mark.host_only
+@pytest.mark.parametrize("blocked, is_passed_on", [("=USR2", True), ("", False)])
+def test_a_snapshot_spares_a_command_that_blocks_every_signal(lab, blocked, is_passed_on):
+    """As any does for a moment in pthread_create or posix_spawn, after which it would die."""
+    command = ("env", f"--block-signal{blocked}", lab.workload("job"))
+    tracer = lab.tracer("--format", "none", "--", *command, libraries=lab.libraries)
+    job = tracer.launched_job()
+    tracer.child.signal(signal.SIGUSR2)
+    tracer.child.stderr.expect("Saved a snapshot")
+
+    with open(f"/proc/{job.pid}/status") as status:
+        (pending,) = (int(line.split()[1], 16) for line in status if line.startswith("ShdPnd"))
+    assert bool(pending >> (signal.SIGUSR2 - 1) & 1) == is_passed_on
+
+
 def test_a_library_path_that_the_command_sets_for_itself_is_foreseen(lab):
     tracer = lab.tracer("--", "env", f"LD_LIBRARY_PATH={lab.libraries}", lab.workload("train"))
     summary = tracer.finish().summary

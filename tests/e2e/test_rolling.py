@@ -4,10 +4,11 @@ import itertools
 import json
 import re
 import signal
-from contextlib import suppress
+from contextlib import closing, suppress
 from types import SimpleNamespace
 
 import pytest
+from harness.browser import Browser
 from harness.child import poll
 from harness.results import Results, functions
 
@@ -163,6 +164,53 @@ def test_carried_blocks_are_no_rows_and_no_allocations_of_a_chosen_time(run):
     assert allocations(report(run.lab, *between, run.every[3])) == expected > 0
     sizes = {row["Attr"] for row in run.results.events("MALLOC")}
     assert sizes and not any(f"size:{8 * MIB}" in attributes for attributes in sizes)
+
+
+def output_of(run, *arguments):
+    child = run.lab.run_program(*arguments)
+    assert child.wait() == 0, child.stderr.text
+    return child.stdout.whole()
+
+
+def device_level(rows):
+    (level,) = (row for row in rows if (row["scope"], row["measure"]) == ("process", "device"))
+    return level
+
+
+def bytes_on_devices(run):
+    return sum(book["live_bytes"] for book in run.counts["books"] if book["device"] == 0)
+
+
+def test_levels_start_with_the_carried_blocks(run):
+    view = json.loads(output_of(run, "report", "--json", "--view", "details", run.kept[-1]))
+    level = device_level(view["details"])
+
+    assert level["end"] == bytes_on_devices(run)
+    assert level["start"] >= level["min"] > 3 * 8 * MIB
+    assert any("were dropped" in note for note in view["notes"])
+
+
+def test_a_step_that_was_dropped_is_not_compared_as_an_empty_one(run):
+    child = run.lab.run_program("compare", f"{run.snapshot}@1", f"{run.kept[-1]}@1")
+
+    assert child.wait() == 1
+    assert "were dropped" in child.stderr.whole()
+
+
+def test_a_stream_without_its_oldest_events_is_not_complete(run):
+    lines = output_of(run, "export", "--format", "jsonl", "-o", "-", run.kept[-1]).splitlines()
+
+    assert json.loads(lines[-1])["complete"] is False
+
+
+def test_the_page_counts_carried_blocks_and_says_what_went(run):
+    page = output_of(run, "export", "--format", "html", "-o", "page", run.kept[-1]).strip()
+    with closing(Browser(run.lab)) as browser:
+        browser.open(run.lab.path / page)
+
+        assert device_level(browser.table("details"))["end"] == bytes_on_devices(run)
+        assert "shaded yellow" in browser.texts("#unseen")[0]
+        assert browser.texts("code.command") == []
 
 
 def test_no_view_or_format_crashes_on_a_last_segment(run):

@@ -250,6 +250,23 @@ static int on_event(void *context, const struct event *event)
                        record->kind == RECORD_ALLOC ? block->size : -block->size, record->time);
 }
 
+/* No level is known before the cut, so a range starts there with what was carried. */
+static int on_block_carried(void *context, const struct block *block, uint64_t time)
+{
+    struct surveyor *surveyor = context;
+    const struct ledger *ledger = surveyor->summary->ledger;
+    uint32_t id = block->site->book->process->id;
+
+    if (id > ledger_process_count(ledger))
+        return 0;
+    struct process_state *states[] = {surveyor->processes, &surveyor->processes[id]};
+    for (size_t i = 0; i < COUNT_OF(states); i++) {
+        states[i]->has_range &= states[i]->range.to >= time;
+        states[i]->range.from = MAX(states[i]->range.from, time + 1);
+    }
+    return count_block(surveyor, ledger_process(ledger, id), block, block->size, time);
+}
+
 static int compare_details(const void *left, const void *right)
 {
     const struct detail *a = left, *b = right;
@@ -273,7 +290,8 @@ static int survey(detail_list *details, const struct summary *summary, uint64_t 
         calloc(ledger_process_count(summary->ledger) + 1, sizeof(struct process_state)),
         .listener = listener,
         .at = at};
-    struct observer observer = {.event = on_event, .context = &surveyor};
+    struct observer observer = {
+        .event = on_event, .block_carried = on_block_carried, .context = &surveyor};
     struct summary all_time = *summary;
     const struct detail *detail;
 

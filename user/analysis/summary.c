@@ -152,10 +152,23 @@ static bool has_chosen_step(const struct summary *summary)
     return false;
 }
 
+/* The last step that was dropped, or 0 if --steps chooses none of those. */
+static uint32_t chosen_steps_dropped_until(const struct summary *summary)
+{
+    const struct step_choice *choice = &summary->options.filter.steps;
+    uint32_t last = 0;
+
+    array_for_each (process, &summary->processes)
+        if ((*process)->steps.plan->source == summary->step_source)
+            last = MAX(last, (*process)->steps.dropped);
+    return last && choice->spans.count && step_choice_count(choice, 1, last) ? last : 0;
+}
+
 static void check_step_options(struct summary *summary)
 {
     char *warning = summary->step_warning;
     size_t size = sizeof(summary->step_warning);
+    uint32_t dropped = chosen_steps_dropped_until(summary);
 
     if (summary->step_rule.kind != STEP_RULE_AUTOMATIC && !summary->step_count)
         snprintf(warning, size,
@@ -168,6 +181,9 @@ static void check_step_options(struct summary *summary)
     else if (summary->options.filter.steps.spans.count && !has_chosen_step(summary))
         snprintf(warning, size, "--steps matched nothing: the capture has %u step%s.",
                  summary->step_count, plural(summary->step_count));
+    else if (dropped)
+        snprintf(warning, size, "The steps up to %u were dropped; choose among the later ones.",
+                 dropped);
 }
 
 struct summary *summary_new(const char *capture_path, int fd, const struct summary_options *options)

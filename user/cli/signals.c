@@ -104,13 +104,23 @@ bool signals_take_snapshot(uint64_t until)
            atomic_compare_exchange_strong(&snapshot_asked_at, &asked_at, 0);
 }
 
+/*
+ * The C library blocks every signal while it starts a thread or a child. That is no wish for this
+ * one, and it shows in SIGSEGV, which nobody waits for.
+ */
+static bool expects(const struct signal_sets *sets, int number)
+{
+    bool blocks_all = sets->blocked >> (SIGSEGV - 1) & 1;
+
+    return (sets->caught | (blocks_all ? 0 : sets->blocked)) >> (number - 1) & 1;
+}
+
 /* A scheduler sends it to ask for a checkpoint. It would kill a command that does not expect it. */
 static void on_snapshot_signal(void)
 {
     struct signal_sets sets;
 
-    if (command_pid && procfs_signals(command_pid, &sets) &&
-        (sets.caught | sets.blocked) >> (SIGUSR2 - 1) & 1)
+    if (command_pid && procfs_signals(command_pid, &sets) && expects(&sets, SIGUSR2))
         pass_on(SIGUSR2);
     snapshot_asked_at = monotonic_ns();
 }

@@ -1,4 +1,4 @@
-/* Puts carried records back into the books. No observer hears of them: they are not events. */
+/* Puts carried records back into the books. They are not events: observers hear only of blocks. */
 #include "ledger/carry_fields.h"
 #include "ledger/ledger_state.h"
 
@@ -183,6 +183,7 @@ static struct placed_block read_block(const struct unpacking *unpacking)
 static int take_block(const struct unpacking *unpacking)
 {
     struct placed_block live = read_block(unpacking);
+    const struct observer *observer = unpacking->ledger->options.observer;
     struct process *process = unpacking->process;
     struct block *placed;
 
@@ -192,7 +193,9 @@ static int take_block(const struct unpacking *unpacking)
     if (blocks_put(process, live.address, &live.block, &placed))
         return -1;
     book_take_over(placed);
-    return 0;
+    if (!observer || !observer->block_carried || !placed->chosen || !placed->site->book->visible)
+        return 0;
+    return observer->block_carried(observer->context, placed, unpacking->record->time);
 }
 
 static int take_awaiting(const struct unpacking *unpacking)

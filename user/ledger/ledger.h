@@ -43,6 +43,8 @@ struct observer {
     void *context;
     /* As a process or the stream ends, while its blocks can still be walked. */
     int (*process_ending)(void *context, const struct process *process, uint64_t time);
+    /* A block that is live as a rolled capture begins. Its free is an event, like any other. */
+    int (*block_carried)(void *context, const struct block *block, uint64_t time);
 };
 
 /* Any member can be NULL. What they point to must outlive the ledger. */

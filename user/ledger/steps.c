@@ -57,7 +57,7 @@ int steps_start(struct steps *steps, uint32_t tid, uint64_t time)
 
 void steps_resume(struct steps *steps, uint32_t latest, bool is_open, uint32_t tid, uint64_t start)
 {
-    steps->latest = latest;
+    steps->latest = steps->dropped = latest;
     if (is_open)
         open_step(steps, latest, tid, start);
 }

@@ -28,7 +28,8 @@ struct steps {
     const struct step_choice *choice;
     struct step_listener listener;
     struct step open;
-    uint32_t latest; /* to have started */
+    uint32_t latest;  /* to have started */
+    uint32_t dropped; /* how many had started before a rolled capture's first event */
     uint32_t per_row;
     uint32_t pid;
     uint64_t origin;       /* when the process appeared */

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "ledger/carry.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
@@ -148,6 +149,11 @@ void sheet_begin(struct sheet *sheet, const struct view_request *request, const 
                           "what is missing.");
     if (summary && *summary->step_warning)
         sheet_note(sheet, "%s", summary->step_warning);
+    if (summary && ledger_dropped(summary->ledger)->any)
+        sheet_note(sheet,
+                   "The events before %s were dropped, or not given. Moments, levels and ranges "
+                   "are of the rest.",
+                   label_duration(ledger_dropped(summary->ledger)->until).text);
 }
 
 int sheet_end(struct sheet *sheet)
