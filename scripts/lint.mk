@@ -11,9 +11,13 @@ TIDY_FLAGS = $(SOURCE_FLAGS) -DCANN_9_2
 $(BUILD)/tidy/%.bpf.c.ok: TIDY_FLAGS = $(BPF_FLAGS)
 $(BUILD)/tidy/%.cpp.ok: TIDY_FLAGS = -std=gnu++17
 
+# Paths explored in each function. `make lint TIDY_NODES=225000` is clang's default, and far slower.
+TIDY_NODES ?= 40000
+
 $(BUILD)/tidy/%.ok: % $(ALL_HEADERS) .clang-tidy | $(SKELETON) $(VERSION_HEADER)
 	@mkdir -p $(@D)
-	$(call say,TIDY) clang-tidy --quiet $< -- $(TIDY_FLAGS) > $@.log 2>&1 && touch $@ || \
+	$(call say,TIDY) clang-tidy --quiet $< -- $(TIDY_FLAGS) \
+		-Xclang -analyzer-config -Xclang max-nodes=$(TIDY_NODES) > $@.log 2>&1 && touch $@ || \
 		{ cat $@.log; exit 1; }
 
 .PHONY: lint format
