@@ -28,6 +28,8 @@ static void write_books(struct sheet *sheet, const struct comparison *runs)
     array_for_each (pair, &runs->books) {
         const struct run_book *base = pair->base, *new = pair->new, *either = new ?: base;
 
+        if (!either)
+            continue;
         sheet_row(sheet,
                   (struct cell[]){CELL_IF(either->rank >= 0, (uint64_t)either->rank),
                                   CELL_TEXT(layer_name(either->layer)), CELL_SIGNED(either->device),

@@ -14,6 +14,7 @@
 static bool is_known(enum column_kind kind, struct cell cell)
 {
     return cell.known && (kind != COLUMN_TEXT || cell.text) &&
+           (kind != COLUMN_PROCESS || cell.process) &&
            (kind != COLUMN_DEVICE || cell.change != DEVICE_UNKNOWN);
 }
 
@@ -271,8 +272,8 @@ void sheet_row(struct sheet *sheet, const struct cell *cells)
         return;
     for (size_t i = 0; i < sheet->column_count; i++) {
         enum column_kind kind = sheet->columns[i].kind;
-        struct cell host =
-            CELL_TEXT(kind == COLUMN_PROCESS && cells[i].known ? cells[i].process->host : NULL);
+        struct cell host = CELL_TEXT(
+            kind == COLUMN_PROCESS && is_known(kind, cells[i]) ? cells[i].process->host : NULL);
 
         if (notation == AS_JSON) {
             json_add(&sheet->json, object, sheet->columns[i].key, json_value(kind, cells[i]));

@@ -43,8 +43,8 @@ struct cell {
 #define CELL_IF(condition, value) ((condition) ? CELL(value) : (struct cell){0})
 #define CELL_SIGNED(value) ((struct cell){true, .change = (value)})
 #define CELL_SHARE(value) ((struct cell){true, .share = (value)})
-#define CELL_TEXT(value) ((struct cell){true, .text = (value)}) /* NULL is unknown */
-#define CELL_PROCESS(value) ((struct cell){(value) != NULL, .process = (value)})
+#define CELL_TEXT(value) ((struct cell){true, .text = (value)})       /* NULL is unknown */
+#define CELL_PROCESS(value) ((struct cell){true, .process = (value)}) /* NULL is unknown */
 
 struct sheet {
     const struct view_request *request;
