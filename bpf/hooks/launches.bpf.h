@@ -132,7 +132,8 @@ static __noinline int send_symbols(struct probe_event *event, __u64 image)
     for (int i = 1; i <= SECTIONS_SEARCHED; i++) {
         __u64 header = sections + (count - i) * sizeof(Elf64_Shdr);
 
-        if (!table && i < count && (__u32)read_word(header + offsetof(Elf64_Shdr, sh_type)) == SHT_SYMTAB)
+        if (!table && i < count &&
+            (__u32)read_word(header + offsetof(Elf64_Shdr, sh_type)) == SHT_SYMTAB)
             table = header;
     }
     if (!table)
