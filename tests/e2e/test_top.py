@@ -27,6 +27,7 @@ def start_top(lab, job, *flags, **options):
     return top
 
 
+@pytest.mark.host_only
 def test_plain_frames_have_the_books_and_the_growing_line(lab):
     odd_name = shutil.copy(lab.workload("job"), lab.path / "job\x1b[31m")
     job = Job(lab.start(odd_name, libraries=lab.libraries, environment={"RANK": "5"}))
