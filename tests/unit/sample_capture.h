@@ -1,4 +1,4 @@
-/* Captures that tests write by hand, in memory. Every helper asserts that it worked. */
+/* Captures that tests make up, in memory. Every helper asserts that it worked. */
 #pragma once
 
 #include "analysis/summary.h"

@@ -1,4 +1,4 @@
-/* The live books, fed by hand, and what is written from them. */
+/* The live books, fed with made-up records, and what is written from them. */
 #include "output/live_outputs.h"
 #include "sample_capture.h"
 

@@ -1,4 +1,4 @@
-"""Dumps in the vendor's format, written by hand, and ways to read any input."""
+"""Dumps in the vendor's format, made up for the tests, and ways to read any input."""
 
 import json
 import os
