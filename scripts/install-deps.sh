@@ -31,7 +31,7 @@ apt_packages() {
         fi
         ;;
     test | test-unit | test-sanitized | test-e2e)
-        echo libcmocka-dev lld llvm python3 python3-pytest sudo util-linux mount \
+        echo libcmocka-dev lld llvm python3 python3-pytest python3-pytest-xdist sudo util-linux mount \
             heaptrack valgrind libjemalloc2 libtcmalloc-minimal4 golang-go libxml2-utils chromium \
             systemd \
             pkgconf
@@ -53,7 +53,7 @@ dnf_packages() {
         node_packages
         ;;
     test | test-unit | test-sanitized | test-e2e | test-pythons)
-        echo libcmocka-devel libasan libubsan lld llvm python3 python3-pytest sudo util-linux \
+        echo libcmocka-devel libasan libubsan lld llvm python3 python3-pytest python3-pytest-xdist sudo util-linux \
             heaptrack valgrind jemalloc gperftools-libs golang libxml2 chromium pkgconf
         ;;
     lint) echo libcmocka-devel clang-tools-extra ShellCheck black python3-flake8 ;;

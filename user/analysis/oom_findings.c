@@ -42,7 +42,7 @@ static struct phrase describe_live(const struct summary *summary, const struct p
 {
     const struct device_use *use = &oom->use;
     struct phrase phrase;
-    char holder[256] = "";
+    char holder[sizeof(" of pid ") + sizeof(label_pid(NULL).text)] = "";
 
     if (oom->largest_site && oom->largest_site->book->process != oom->site->book->process)
         snprintf(holder, sizeof(holder), " of pid %s",
