@@ -89,7 +89,9 @@ def test_the_commands_own_status_comes_first(lab):
 
 @pytest.mark.host_only
 def test_ranks_are_side_by_side(lab):
-    script = 'for rank in 0 1 2; do RANK=$rank "$0"; done'
+    # A rank is read from /proc, so a full pipe keeps each job of a few milliseconds from exiting.
+    held = '(head -c 65536 /dev/zero; RANK=$rank exec "$0") 2>&1 | (sleep 1; cat > /dev/null)'
+    script = f"for rank in 0 1 2; do {held}; done"
     results = train(lab, through=("sh", "-c", script)).finish()
     assert "Ranks (hal)" in results.child.stderr.whole()
     assert len(results.summary["findings"]) == 1
