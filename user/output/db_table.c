@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "import/scratch.h"
 
 #include <fcntl.h>
 #include <sqlite3.h>
@@ -16,14 +17,9 @@
 #define INSERT "INSERT INTO leaks_dump VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
 #define REMEDY "make room there, or set TMPDIR to another folder"
 
-static const char *scratch_folder(void)
-{
-    return getenv("TMPDIR") ?: P_tmpdir;
-}
-
 static int fail_to_build(const struct db_table *table)
 {
-    return fail("cannot build the db in %s: %s; " REMEDY, scratch_folder(),
+    return fail("cannot build the db in %s: %s; " REMEDY, scratch_place(),
                 sqlite3_errmsg(table->db));
 }
 
@@ -31,10 +27,10 @@ int db_table_open(struct db_table *table)
 {
     char path[PATH_MAX];
 
-    snprintf(path, sizeof(path), "%s/msleaks-bpf-XXXXXX", scratch_folder());
+    snprintf(path, sizeof(path), "%s/msleaks-bpf-XXXXXX", scratch_place());
     *table = (struct db_table){.fd = mkostemp(path, O_CLOEXEC)};
     if (table->fd < 0)
-        return fail("cannot build the db in %s: %m; " REMEDY, scratch_folder());
+        return fail("cannot build the db in %s: %m; " REMEDY, scratch_place());
     bool failed =
         sqlite3_open_v2(path, &table->db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOFOLLOW, NULL) ||
         sqlite3_exec(table->db, SCHEMA, NULL, NULL, NULL) ||
@@ -104,7 +100,7 @@ int db_table_copy_to(struct db_table *table, FILE *out)
         return fail_to_build(table);
     while ((size = read(table->fd, bytes, sizeof(bytes))) > 0)
         fwrite(bytes, 1, (size_t)size, out);
-    return size ? fail("cannot read back the db in %s: %m", scratch_folder()) : 0;
+    return size ? fail("cannot read back the db in %s: %m", scratch_place()) : 0;
 }
 
 void db_table_close(struct db_table *table)
