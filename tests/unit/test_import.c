@@ -1,7 +1,7 @@
 /* Damaged inputs give a result or an error. The end-to-end tests check what whole ones give. */
 #include "base/error.h"
+#include "capture/scratch_capture.h"
 #include "import/dump.h"
-#include "import/scratch.h"
 #include "import/snapshot.h"
 #include "sample_capture.h"
 

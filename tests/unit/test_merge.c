@@ -1,6 +1,6 @@
 #include "capture/facts.h"
 #include "capture/merge.h"
-#include "import/scratch.h"
+#include "capture/scratch_capture.h"
 #include "sample_capture.h"
 
 #include <stdio.h>

@@ -1,9 +1,9 @@
 #include "import/db_file.h"
 
 #include "base/error.h"
+#include "base/scratch.h"
 #include "base/util.h"
 #include "import/file_kind.h"
-#include "import/scratch.h"
 
 #include <fcntl.h>
 #include <limits.h>

@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "base/units.h"
 #include "capture/merge.h"
-#include "import/scratch.h"
+#include "capture/scratch_capture.h"
 #include "import/snapshot.h"
 
 #include <stdio.h>

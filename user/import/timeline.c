@@ -1,7 +1,7 @@
 #include "import/timeline.h"
 
 #include "base/error.h"
-#include "import/scratch.h"
+#include "base/scratch.h"
 
 #include <unistd.h>
 

@@ -1,10 +1,9 @@
 #include "output/db_table.h"
 
 #include "base/error.h"
+#include "base/scratch.h"
 #include "base/text.h"
-#include "import/scratch.h"
 
-#include <fcntl.h>
 #include <sqlite3.h>
 #include <unistd.h>
 
@@ -27,10 +26,9 @@ int db_table_open(struct db_table *table)
 {
     char path[PATH_MAX];
 
-    snprintf(path, sizeof(path), "%s/msleaks-bpf-XXXXXX", scratch_place());
-    *table = (struct db_table){.fd = mkostemp(path, O_CLOEXEC)};
+    *table = (struct db_table){.fd = scratch_file_named(path)};
     if (table->fd < 0)
-        return fail("cannot build the db in %s: %m; " REMEDY, scratch_place());
+        return -1;
     bool failed =
         sqlite3_open_v2(path, &table->db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOFOLLOW, NULL) ||
         sqlite3_exec(table->db, SCHEMA, NULL, NULL, NULL) ||

@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "capture/carried.h"
 #include "capture/reader.h"
-#include "import/scratch.h"
+#include "capture/scratch_capture.h"
 #include "rolling/excerpt.h"
 
 #include <fcntl.h>

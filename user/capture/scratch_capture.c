@@ -1,39 +1,11 @@
-#include "import/scratch.h"
+#include "capture/scratch_capture.h"
 
-#include "base/error.h"
+#include "base/scratch.h"
 #include "capture/writer.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <unistd.h>
-
-const char *scratch_place(void)
-{
-    const char *place = getenv("TMPDIR");
-
-    return place && *place ? place : P_tmpdir;
-}
-
-int fail_scratch(void)
-{
-    return fail("cannot write a temporary file in %s: %m; set TMPDIR to a folder with room",
-                scratch_place());
-}
-
-int scratch_file(void)
-{
-    char path[PATH_MAX];
-
-    snprintf(path, sizeof(path), "%s/msleaks-bpf-XXXXXX", scratch_place());
-    int fd = mkostemp(path, O_CLOEXEC);
-    if (fd < 0)
-        return fail_scratch();
-    unlink(path);
-    return fd;
-}
 
 /* The writer's own message would send the user to -o. */
 static int explain(int result)
