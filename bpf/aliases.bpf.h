@@ -2,7 +2,7 @@
 /* Introduces to the recorder the threads that go by an alias. See alias.h. */
 #pragma once
 
-#include "emit.bpf.h"
+#include "state.bpf.h"
 
 /* The side band of each CPU. libbpf sizes it. */
 DEFINE_MAP(side_bands, BPF_MAP_TYPE_PERF_EVENT_ARRAY, 0, __u32, __u32);

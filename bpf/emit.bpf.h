@@ -2,22 +2,7 @@
 /* The transport: how an event, with its stack or text, reaches the recorder. */
 #pragma once
 
-#include "state.bpf.h"
-
-/* The smallest page of any supported system. Larger pages are read in pieces of this size. */
-#define CHUNK 4096ULL
-
-static __noinline int count_loss(__u32 pid)
-{
-    __u64 zero = 0;
-
-    bpf_map_update_elem(&losses, &pid, &zero, BPF_NOEXIST);
-    __u64 *count = bpf_map_lookup_elem(&losses, &pid);
-    if (count)
-        __sync_fetch_and_add(count, 1);
-    __sync_fetch_and_add(&total_lost, 1);
-    return 0;
-}
+#include "stack_extent.bpf.h"
 
 /* A wake-up costs more than an event, so there is one for each sixteenth of the ring. */
 static __always_inline __u64 wake_flag(__u64 start, __u64 size)
@@ -112,30 +97,6 @@ static __noinline bool emit_with_object(const struct probe_event *event, __u64 s
     return emit_object_in_class(event, size, PROBE_MAX_STACK);
 }
 
-/* The end of the stack that holds `sp`, or 0 if it is further than can be copied. */
-static __noinline __u64 find_stack_top(__u32 tid, __u64 sp)
-{
-    __u64 *known = bpf_map_lookup_elem(&stack_tops, &tid);
-    __u64 top = known ? *known : 0;
-
-    if (top > sp && top - sp <= PROBE_MAX_STACK - CHUNK)
-        return top;
-
-    /* Downwards, since a large local array can leave untouched pages inside a stack. */
-    __u64 limit = (sp & ~(CHUNK - 1)) + PROBE_MAX_STACK;
-    __u32 unreadable = 0;
-    for (__u8 byte; unreadable < PROBE_MAX_STACK / CHUNK - 1; unreadable++)
-        if (!bpf_probe_read_user(&byte, 1, (void *)(limit - unreadable * CHUNK - 1)))
-            break;
-    if (!unreadable)
-        return 0;
-    top = limit - unreadable * CHUNK;
-    bpf_map_update_elem(&stack_tops, &tid, &top, BPF_ANY);
-    /* Read back, so that the verifier forgets how many turns the loop took. */
-    known = bpf_map_lookup_elem(&stack_tops, &tid);
-    return known ? *known : 0;
-}
-
 struct stack_record {
     struct probe_event event;
     struct probe_stack stack;
@@ -199,10 +160,6 @@ static __noinline bool emit_sized(const struct probe_event *event, const struct 
 static __always_inline int emit_with_stack(const struct probe_event *event,
                                            struct probe_stack *stack)
 {
-    __u64 sp = stack->sp, top = find_stack_top(event->tid, sp);
-
-    stack->top = top;
-    stack->start = sp;
-    stack->size = (top ?: (sp & ~(CHUNK - 1)) + PROBE_MAX_STACK) - sp;
+    measure_stack(stack, event->tid);
     return emit_sized(event, stack) ? 0 : emit_plain(event);
 }

@@ -2,8 +2,8 @@
 /* The maps for reading CPython, and what both its stacks and its text need. */
 #pragma once
 
-#include "emit.bpf.h"
 #include "python_event.h"
+#include "state.bpf.h"
 
 struct code_key {
     __u64 pid, address;
@@ -32,7 +32,9 @@ DEFINE_MAP(python_walks, BPF_MAP_TYPE_HASH, 4096, __u32, struct python_walk);
 /* The fingerprint of each code object that the recorder has been sent. */
 DEFINE_MAP(sent_code, BPF_MAP_TYPE_LRU_HASH, 65536, struct code_key, __u64);
 
+#ifndef PERF_BACKEND
 static const struct python_walk no_walk = {};
+#endif
 
 static __always_inline const struct python_process *find_python(__u32 pid)
 {

@@ -16,20 +16,22 @@ static __noinline __u64 find_message_keyword(const struct python_layout *layout,
 {
     __u64 keys = read_word(keywords + DICT_KEYS);
 
+    UNROLLED_FOR_PERF
     for (int i = 0; keys && i < KEYWORD_WORDS; i++)
         if (read_word(read_word(keys + i * 8) + layout->ascii_data) == WORD_MESSAGE)
             return read_word(keys + i * 8 + 8);
     return 0;
 }
 
-static __noinline int emit_with_message(struct probe_event *event)
+/* Leaves the message in args[0] and how much of it to send in `size`. False if there is none. */
+static __always_inline bool find_message(struct probe_event *event, __u64 *size)
 {
     const struct python_process *process = find_python(event->pid);
     __u64 tuple = event->args[0], keywords = event->args[1], message = 0;
 
     if (!process) {
         event->flags |= EVENT_TEXT_UNREAD;
-        return emit_plain(event);
+        return false;
     }
     if (read_word(tuple + PY_OBJECT_LENGTH))
         message = read_word(tuple + process->layout.tuple_items);
@@ -40,7 +42,8 @@ static __noinline int emit_with_message(struct probe_event *event)
         message && read_word(read_word(message + PY_OBJECT_TYPE) + TYPE_FLAGS) & TYPE_IS_STRING;
     event->args[0] = is_string ? message : 0;
     if (!is_string)
-        return emit_plain(event);
-    __u64 size = object_size(&process->layout, message, false);
-    return emit_with_object(event, size < CHUNK ? size : CHUNK) ? 0 : count_loss(event->pid);
+        return false;
+    __u64 whole = object_size(&process->layout, message, false);
+    *size = whole < CHUNK ? whole : CHUNK;
+    return true;
 }

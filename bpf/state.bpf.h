@@ -20,17 +20,16 @@
 #define MAX_THREADS 32768
 #define MAX_PROCESSES 8192
 
-const volatile __u64 lane = 0;
-const volatile __u64 ring_size = 0;
-/* The inode is 0 when the recorder is in the initial pid namespace. */
-const volatile __u64 pid_namespace_device = 0, pid_namespace_inode = 0;
+/* The smallest page of any supported system. Larger pages are read in pieces of this size. */
+#define CHUNK 4096ULL
 
-bool recording = false;
-struct probe_settings settings = {};
-/* Until the recorder sets these, their maps are empty and need no look-up. */
-bool any_bystander = false, any_python = false;
-/* The sum of `losses`, and of the losses that it could not hold. */
-__u64 total_lost = 0;
+#define DEFINE_MAP(name, map_type, entries, key_type, value_type)                                  \
+    struct {                                                                                       \
+        __uint(type, map_type);                                                                    \
+        __uint(max_entries, entries);                                                              \
+        __type(key, key_type);                                                                     \
+        __type(value, value_type);                                                                 \
+    } name SEC(".maps")
 
 struct open_call {
     __u64 caller_sp; /* 0 in a free slot */
@@ -52,18 +51,35 @@ struct twin_key {
     __u64 pc;
 };
 
+/* Linux 4.19 has no global data, so there the same names are read from maps. */
+#ifdef PERF_BACKEND
+#include "perf/globals.bpf.h"
+#else
+const volatile __u64 lane = 0;
+const volatile __u64 ring_size = 0;
+/* The inode is 0 when the recorder is in the initial pid namespace. */
+const volatile __u64 pid_namespace_device = 0, pid_namespace_inode = 0;
+
+bool recording = false;
+struct probe_settings settings = {};
+/* Until the recorder sets these, their maps are empty and need no look-up. */
+bool any_bystander = false, any_python = false;
+/* The sum of `losses`, and of the losses that it could not hold. */
+__u64 total_lost = 0;
+
 struct {
     __uint(type, BPF_MAP_TYPE_RINGBUF);
     __uint(max_entries, 4096);
 } events SEC(".maps");
 
-#define DEFINE_MAP(name, map_type, entries, key_type, value_type)                                  \
-    struct {                                                                                       \
-        __uint(type, map_type);                                                                    \
-        __uint(max_entries, entries);                                                              \
-        __type(key, key_type);                                                                     \
-        __type(value, value_type);                                                                 \
-    } name SEC(".maps")
+/* A source of zeroes too large for the BPF stack's budget. */
+static const struct thread_calls no_calls = {};
+
+#define ADD_ZEROES(map, key, zeroes) bpf_map_update_elem(map, key, &(zeroes), BPF_NOEXIST)
+#define RAISE_TOTAL_LOST() __sync_fetch_and_add(&total_lost, 1)
+/* For a loop in code that the perf back end shares, since Linux 4.19 allows none. */
+#define UNROLLED_FOR_PERF
+#endif
 
 /* By PROBE_KEY. */
 DEFINE_MAP(specs, BPF_MAP_TYPE_HASH, 16384, __u32, struct probe_spec);
@@ -78,8 +94,6 @@ DEFINE_MAP(open_calls, BPF_MAP_TYPE_HASH, MAX_THREADS, __u32, struct thread_call
 DEFINE_MAP(stack_tops, BPF_MAP_TYPE_LRU_HASH, MAX_THREADS, __u32, __u64);
 /* Which of several attachments to one instruction speaks for a process. */
 DEFINE_MAP(twin_owners, BPF_MAP_TYPE_LRU_HASH, MAX_THREADS, struct twin_key, __u32);
-/* A source of zeroes too large for the BPF stack's budget. */
-static const struct thread_calls no_calls = {};
 
 /* The current process and thread, as a pid namespace numbers them. */
 static __always_inline bool read_ids(__u64 namespace_inode, __u32 *pid, __u32 *tid)
@@ -116,4 +130,16 @@ static __always_inline __u64 read_word(__u64 address)
 
     bpf_probe_read_user(&word, sizeof(word), (void *)address);
     return word;
+}
+
+static __noinline int count_loss(__u32 pid)
+{
+    __u64 zero = 0;
+
+    bpf_map_update_elem(&losses, &pid, &zero, BPF_NOEXIST);
+    __u64 *count = bpf_map_lookup_elem(&losses, &pid);
+    if (count)
+        __sync_fetch_and_add(count, 1);
+    RAISE_TOTAL_LOST();
+    return 0;
 }

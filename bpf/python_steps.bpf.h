@@ -1,0 +1,207 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* The steps of a walk over a thread's Python frames. Each back end has its way to repeat them. */
+#pragma once
+
+#include "python_state.bpf.h"
+
+#define THREAD_STATE_PREVIOUS 0
+#define THREAD_STATE_NEXT 8
+/* From this value on, a frame's owner is the C stack: it only marks a call from C. */
+#define FRAME_OWNED_BY_C 3
+
+/* Each back end defines these. An outlet is whatever it needs in order to send. */
+struct outlet;
+static __always_inline bool send_code_object(struct outlet *outlet, const struct probe_event *event,
+                                             __u64 size);
+
+static __always_inline bool load_object(struct python_walk *walk, __u64 address, __u8 size)
+{
+    return !bpf_probe_read_user(walk->object, size, (void *)address);
+}
+
+static __always_inline __u64 word_at(const struct python_walk *walk, __u8 offset)
+{
+    return *(const __u64 *)(walk->object + offset);
+}
+
+static __always_inline __u64 mix(__u64 hash, __u64 word)
+{
+    hash = (hash ^ word) * 0x9e3779b97f4a7c15;
+    return hash ^ hash >> 32;
+}
+
+/* Sets walk->frame if walk->thread_state is this thread's and is running Python. */
+static __noinline bool claim_thread_state(struct python_walk *walk)
+{
+    const struct python_layout *layout = &walk->process.layout;
+
+    if (!load_object(walk, walk->thread_state, layout->thread_pthread + 8) ||
+        (__u32)read_word(word_at(walk, layout->thread_pthread) + PTHREAD_TID_OFFSET) !=
+            walk->inner_tid)
+        return false;
+    /* One that was freed is no longer in the list. */
+    __u64 previous = word_at(walk, THREAD_STATE_PREVIOUS);
+    if (read_word(previous ? previous + THREAD_STATE_NEXT : walk->head) != walk->thread_state)
+        return false;
+    walk->frame = word_at(walk, layout->thread_frame);
+    if (layout->has_cframe)
+        walk->frame = read_word(walk->frame + layout->cframe_frame);
+    return walk->frame;
+}
+
+/* False once the thread's state is found or the list has ended. */
+static __always_inline bool pass_thread_state(struct python_walk *walk)
+{
+    if (!walk->thread_state || claim_thread_state(walk))
+        return false;
+    walk->thread_state = word_at(walk, THREAD_STATE_NEXT);
+    return true;
+}
+
+enum search_start {
+    SEARCH_FAILED,
+    SEARCH_NEEDLESS, /* walk->frame is the first, or 0 if there is none */
+    SEARCH_NEEDED,
+};
+
+/* Once walk->inner_tid is set. */
+static __always_inline enum search_start start_search(struct python_walk *walk)
+{
+    const struct python_process *process = &walk->process;
+    __u64 interpreter;
+
+    walk->frame = 0;
+    if (bpf_probe_read_user(&interpreter, 8,
+                            (void *)(process->runtime + process->layout.runtime_main_interpreter)))
+        return SEARCH_FAILED;
+    if (!interpreter) /* before start-up or after shut-down */
+        return SEARCH_NEEDLESS;
+    walk->head = interpreter + process->layout.interpreter_threads;
+    if (walk->thread_state && claim_thread_state(walk))
+        return SEARCH_NEEDLESS;
+    walk->thread_state = read_word(walk->head);
+    return SEARCH_NEEDED;
+}
+
+static __noinline bool send_code_part(struct outlet *outlet, struct python_walk *walk, __u64 code,
+                                      enum python_code_part part, __u8 offset)
+{
+    const struct python_layout *layout = &walk->process.layout;
+    __u64 first_traceable =
+        layout->code_first_traceable ? word_at(walk, layout->code_first_traceable) : 0;
+    struct probe_event event = {
+        .time = walk->event.time,
+        .pid = walk->event.pid,
+        .tid = walk->event.tid,
+        .row = ROW_PYTHON_CODE,
+        .args = {word_at(walk, offset), code, part,
+                 first_traceable << 32 | (__u32)word_at(walk, layout->code_first_line)},
+    };
+    __u64 size = object_size(layout, event.args[0], part == CODE_LINES);
+
+    return send_code_object(outlet, &event, size);
+}
+
+/*
+ * The object can be freed before the recorder looks, so its names are copied now. Its address
+ * can then be reused, and so can those of its names: only a version or a watched death is proof.
+ */
+static __always_inline bool send_code_if_new(struct outlet *outlet, struct python_walk *walk,
+                                             __u64 code)
+{
+    const struct python_layout *layout = &walk->process.layout;
+    struct code_key key = {walk->event.pid, code};
+    __u64 fingerprint = mix(walk->process.epoch, word_at(walk, layout->code_name));
+
+    fingerprint = mix(fingerprint, word_at(walk, layout->code_file));
+    fingerprint = mix(fingerprint, word_at(walk, layout->code_lines));
+    fingerprint =
+        mix(fingerprint, (__u32)word_at(walk, layout->code_version ?: layout->code_first_line));
+    const __u64 *sent = bpf_map_lookup_elem(&sent_code, &key);
+    if (sent && *sent == fingerprint)
+        return true;
+
+    walk->sent_hash = 0;
+    if (!send_code_part(outlet, walk, code, CODE_NAME, layout->code_name) ||
+        !send_code_part(outlet, walk, code, CODE_FILE, layout->code_file) ||
+        !send_code_part(outlet, walk, code, CODE_LINES, layout->code_lines))
+        return false;
+    if (layout->code_version || walk->process.deaths_watched)
+        bpf_map_update_elem(&sent_code, &key, &fingerprint, BPF_ANY);
+    return true;
+}
+
+/* False once the walk has ended, and then its status says how. */
+static __always_inline bool read_frame(struct outlet *outlet, struct python_walk *walk)
+{
+    const struct python_layout *layout = &walk->process.layout;
+    __u64 count = walk->event.args[0];
+    if (!walk->frame) {
+        walk->event.status = WALK_WHOLE;
+        return false;
+    }
+    if (!load_object(walk, walk->frame, layout->frame_size))
+        return false;
+    walk->frame = word_at(walk, layout->frame_previous);
+    if (layout->frame_owner && walk->object[layout->frame_owner] >= FRAME_OWNED_BY_C) {
+        if (count)
+            walk->frames[(count - 1) % PYTHON_MAX_FRAMES] |= FRAME_CALLED_FROM_C;
+        return true;
+    }
+
+    __u64 code = word_at(walk, layout->frame_code) & ~7ULL; /* 3.14 tags the pointer */
+    __u64 position = word_at(walk, layout->frame_position);
+    bool from_c =
+        layout->frame_is_entry ? walk->object[layout->frame_is_entry] : !layout->frame_owner;
+    position = layout->code_instructions ? (position - code - layout->code_instructions) / 2
+                                         : (__u32)position;
+    if (count >= PYTHON_MAX_FRAMES || !load_object(walk, code, layout->code_size) ||
+        word_at(walk, PY_OBJECT_TYPE) != walk->process.code_type)
+        return false;
+    if (!send_code_if_new(outlet, walk, code)) {
+        walk->event.status = WALK_FAILED;
+        return false;
+    }
+
+    /* A position of -1 is a frame that has not started. */
+    position = position >> 31 ? 0 : position < FRAME_NO_POSITION ? position : FRAME_NO_POSITION;
+    __u64 frame = FRAME_PACK(code, position) | from_c;
+    FORGET(count);
+    walk->frames[count % PYTHON_MAX_FRAMES] = frame;
+    walk->event.args[0] = count + 1;
+    walk->hash = mix(walk->hash, frame);
+    return true;
+}
+
+/* Marks the thread's walk as busy. NULL if there is to be none. */
+static __always_inline struct python_walk *start_walk(__u32 pid, __u32 tid, __u32 row)
+{
+    const struct python_process *process = find_python(pid);
+
+    if (!process)
+        return NULL;
+    struct python_walk *walk = bpf_map_lookup_elem(&python_walks, &tid);
+    /* A thread that is exiting has no memory to read, and nothing would remove its entry. */
+    if (!walk && read_word(process->code_type)) {
+        ADD_ZEROES(&python_walks, &tid, no_walk);
+        walk = bpf_map_lookup_elem(&python_walks, &tid);
+    }
+    if (!walk || walk->busy)
+        return NULL;
+
+    *(volatile bool *)&walk->busy = true;
+    walk->process = *process;
+    walk->hash = process->epoch;
+    walk->event = (struct probe_event){bpf_ktime_get_ns(), pid, tid, row, .status = WALK_CUT};
+    return walk;
+}
+
+static __always_inline bool is_worth_sending(const struct python_walk *walk, __u64 count,
+                                             bool is_sample)
+{
+    if (walk->event.status == WALK_FAILED || count > PYTHON_MAX_FRAMES)
+        return false;
+    /* A tick can come while a frame is half linked. */
+    return !is_sample || (walk->hash != walk->sent_hash &&
+                          (walk->event.status != WALK_CUT || count == PYTHON_MAX_FRAMES));
+}
