@@ -26,14 +26,18 @@ static __noinline bool owns_instruction(__u32 pid, __u32 row, __u64 pc, __u32 pr
     return !owner || *owner == probe_key;
 }
 
-static __always_inline void describe_stack(struct probe_stack *stack, struct pt_regs *regs,
-                                           const struct thread_calls *calls)
+static __always_inline void note_registers(struct probe_stack *stack, struct pt_regs *regs)
 {
     stack->probe_pc = stack->pc = REGS_PC(regs);
     stack->sp = REGS_SP(regs);
     stack->fp = REGS_FP(regs);
     stack->base = REGS_BASE(regs);
     stack->link = REGS_LINK(regs);
+}
+
+static __always_inline void note_returns(struct probe_stack *stack,
+                                         const struct thread_calls *calls)
+{
     UNROLLED
     for (int i = 0; i < PROBE_OPEN_CALLS; i++) {
         stack->returns[i].caller_sp = calls->slots[i].caller_sp;
@@ -154,7 +158,7 @@ static __always_inline __u32 settle_entry(struct pt_regs *regs, struct probe_eve
     if (actions & PROBE_STACK && KIND_FAMILY(spec->kind) != FAMILY_HEAP)
         actions = ration_stacks(event, spec->kind, actions);
     if (actions & PROBE_FORGET_CODE)
-        bpf_map_delete_elem(&sent_code, &(struct code_key){event->pid, event->args[0]});
+        forget_code(event->pid, event->args[0]);
     if (actions & PROBE_NO_END)
         event->flags |= EVENT_NO_END;
     return actions;

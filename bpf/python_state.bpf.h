@@ -2,8 +2,7 @@
 /* The maps for reading CPython, and what both its stacks and its text need. */
 #pragma once
 
-#include "python_event.h"
-#include "state.bpf.h"
+#include "familiar_code.bpf.h"
 
 struct code_key {
     __u64 pid, address;
@@ -16,6 +15,7 @@ struct python_walk {
     __u64 thread_state; /* the one being tried, and then this thread's until the next walk */
     __u64 frame;        /* the next to read */
     __u64 hash, sent_hash;
+    __u64 era;       /* see familiar_code.bpf.h */
     __u32 inner_tid; /* as the process's own pid namespace has it */
     bool busy;       /* a timer's tick can interrupt a probe */
     __u8 object[256 + 8];
@@ -35,6 +35,12 @@ DEFINE_MAP(sent_code, BPF_MAP_TYPE_LRU_HASH, 65536, struct code_key, __u64);
 #ifndef PERF_BACKEND
 static const struct python_walk no_walk = {};
 #endif
+
+static __always_inline void forget_code(__u32 pid, __u64 address)
+{
+    end_era(pid);
+    bpf_map_delete_elem(&sent_code, &(struct code_key){pid, address});
+}
 
 static __always_inline const struct python_process *find_python(__u32 pid)
 {

@@ -24,12 +24,6 @@ static __always_inline __u64 word_at(const struct python_walk *walk, __u8 offset
     return *(const __u64 *)(walk->object + offset);
 }
 
-static __always_inline __u64 mix(__u64 hash, __u64 word)
-{
-    hash = (hash ^ word) * 0x9e3779b97f4a7c15;
-    return hash ^ hash >> 32;
-}
-
 /* Sets walk->frame if walk->thread_state is this thread's and is running Python. */
 static __noinline bool claim_thread_state(struct python_walk *walk)
 {
@@ -111,12 +105,12 @@ static __always_inline bool send_code_if_new(struct outlet *outlet, struct pytho
 {
     const struct python_layout *layout = &walk->process.layout;
     struct code_key key = {walk->event.pid, code};
-    __u64 fingerprint = mix(walk->process.epoch, word_at(walk, layout->code_name));
+    __u64 fingerprint = probe_mix(walk->process.epoch, word_at(walk, layout->code_name));
 
-    fingerprint = mix(fingerprint, word_at(walk, layout->code_file));
-    fingerprint = mix(fingerprint, word_at(walk, layout->code_lines));
-    fingerprint =
-        mix(fingerprint, (__u32)word_at(walk, layout->code_version ?: layout->code_first_line));
+    fingerprint = probe_mix(fingerprint, word_at(walk, layout->code_file));
+    fingerprint = probe_mix(fingerprint, word_at(walk, layout->code_lines));
+    fingerprint = probe_mix(fingerprint,
+                            (__u32)word_at(walk, layout->code_version ?: layout->code_first_line));
     const __u64 *sent = bpf_map_lookup_elem(&sent_code, &key);
     if (sent && *sent == fingerprint)
         return true;
@@ -128,6 +122,24 @@ static __always_inline bool send_code_if_new(struct outlet *outlet, struct pytho
         return false;
     if (layout->code_version || walk->process.deaths_watched)
         bpf_map_update_elem(&sent_code, &key, &fingerprint, BPF_ANY);
+    return true;
+}
+
+/* False if it is no code object, or the recorder could not be told of it. */
+static __always_inline bool meet_code(struct outlet *outlet, struct python_walk *walk, __u64 code)
+{
+    if (is_familiar(walk->era, code))
+        return true;
+    if (!load_object(walk, code, walk->process.layout.code_size) ||
+        word_at(walk, PY_OBJECT_TYPE) != walk->process.code_type)
+        return false;
+    if (!send_code_if_new(outlet, walk, code)) {
+        walk->event.status = WALK_FAILED;
+        return false;
+    }
+    /* A tick can find a frame that is half unlinked, and whose code has died already. */
+    if (walk->event.row != ROW_PYTHON_SAMPLE)
+        make_familiar(walk->era, code);
     return true;
 }
 
@@ -155,13 +167,8 @@ static __always_inline bool read_frame(struct outlet *outlet, struct python_walk
         layout->frame_is_entry ? walk->object[layout->frame_is_entry] : !layout->frame_owner;
     position = layout->code_instructions ? (position - code - layout->code_instructions) / 2
                                          : (__u32)position;
-    if (count >= PYTHON_MAX_FRAMES || !load_object(walk, code, layout->code_size) ||
-        word_at(walk, PY_OBJECT_TYPE) != walk->process.code_type)
+    if (count >= PYTHON_MAX_FRAMES || !meet_code(outlet, walk, code))
         return false;
-    if (!send_code_if_new(outlet, walk, code)) {
-        walk->event.status = WALK_FAILED;
-        return false;
-    }
 
     /* A position of -1 is a frame that has not started. */
     position = position >> 31 ? 0 : position < FRAME_NO_POSITION ? position : FRAME_NO_POSITION;
@@ -169,7 +176,7 @@ static __always_inline bool read_frame(struct outlet *outlet, struct python_walk
     FORGET(count);
     walk->frames[count % PYTHON_MAX_FRAMES] = frame;
     walk->event.args[0] = count + 1;
-    walk->hash = mix(walk->hash, frame);
+    walk->hash = probe_mix(walk->hash, frame);
     return true;
 }
 
@@ -192,6 +199,7 @@ static __always_inline struct python_walk *start_walk(__u32 pid, __u32 tid, __u3
     *(volatile bool *)&walk->busy = true;
     walk->process = *process;
     walk->hash = process->epoch;
+    walk->era = era_of(&walk->process, pid);
     walk->event = (struct probe_event){bpf_ktime_get_ns(), pid, tid, row, .status = WALK_CUT};
     return walk;
 }

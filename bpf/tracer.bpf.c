@@ -6,6 +6,7 @@
  */
 #include "calls.bpf.h"
 #include "hooks.bpf.h"
+#include "known_stack.bpf.h"
 #include "oom_kill.bpf.h"
 #include "python_stack.bpf.h"
 #include "python_text.bpf.h"
@@ -23,10 +24,13 @@ static __always_inline void blur(struct probe_event *event)
 /* These two are apart from their callers, whose frames must leave room for the Python walk's. */
 static __noinline int emit_entry_with_stack(struct pt_regs *regs, const struct probe_event *event)
 {
-    const struct thread_calls *calls = bpf_map_lookup_elem(&open_calls, &event->tid);
     struct probe_stack stack;
 
-    describe_stack(&stack, regs, calls ? calls : &no_calls);
+    note_registers(&stack, regs);
+    if (emit_if_known(event, &stack))
+        return 0;
+    const struct thread_calls *calls = bpf_map_lookup_elem(&open_calls, &event->tid);
+    note_returns(&stack, calls ? calls : &no_calls);
     return emit_with_stack(event, &stack);
 }
 
@@ -37,11 +41,14 @@ static __noinline int emit_result_with_stack(struct pt_regs *regs, struct probe_
 {
     struct probe_stack stack;
 
-    describe_stack(&stack, regs, calls);
+    note_registers(&stack, regs);
     stack.probe_pc = call->probe_pc;
     stack.pc = call->return_address;
     stack.sp = caller_sp;
     event->flags |= EVENT_FROM_CALLER;
+    if (emit_if_known(event, &stack))
+        return 0;
+    note_returns(&stack, calls);
     return emit_with_stack(event, &stack);
 }
 

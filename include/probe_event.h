@@ -4,6 +4,8 @@
 
 #include <linux/types.h>
 
+#define SHARED_INLINE static inline __attribute__((always_inline))
+
 #define PROBE_ARGS 6
 #define PROBE_TEXT_SIZE 1024
 #define PROBE_MAX_STACK 131072
@@ -43,6 +45,7 @@ enum feature {
     FEATURE_HOST_HEAP = 1 << 0,
     FEATURE_ACCESSES = 1 << 1,
     FEATURE_API = 1 << 2,
+    FEATURE_NO_SHORTCUTS = 1 << 3,
 };
 
 struct probe_settings {
@@ -97,7 +100,8 @@ enum probe_event_flag {
     EVENT_PYTHON_STACK = 1 << 5, /* one was sent just before */
     EVENT_OBJECT = 1 << 6,       /* `status` bytes of the Python object at args[0] follow */
     EVENT_NO_END = 1 << 7,
-    EVENT_FREE_STACK = 1 << 15, /* a free that was chosen to have a stack */
+    EVENT_KNOWN_STACK = 1 << 14, /* with EVENT_STACK: a struct probe_known_stack follows instead */
+    EVENT_FREE_STACK = 1 << 15,  /* a free that was chosen to have a stack */
 };
 
 /* A peek was sent just before, for this slot. */
@@ -125,3 +129,9 @@ struct probe_stack {
     __u64 top;         /* where the stack was taken to end, or 0 if no end was in reach */
     struct probe_return returns[PROBE_OPEN_CALLS]; /* unused ones have caller_sp 0 */
 };
+
+SHARED_INLINE __u64 probe_mix(__u64 hash, __u64 word)
+{
+    hash = (hash ^ word) * 0x9e3779b97f4a7c15;
+    return hash ^ hash >> 32;
+}

@@ -107,6 +107,8 @@ const struct option_row record_options[] = {
     {"cgroup", 0, TRACERS, "PATH", "trace every process in this cgroup, now or later", read_cgroup},
     {"duration", 0, TRACERS, "TIME", "stop after this long (60, 90s, 2h)", read_duration},
     {"no-stacks", 0, TRACERS, NULL, "record no stacks, only the books", SWITCH(no_stacks)},
+    {"no-shortcuts", 0, TRACERS, NULL, "copy and unwind every stack, even one seen before",
+     SWITCH(record.no_shortcuts)},
     {"python-trace", 0, COMMAND_RECORD, NULL,
      "also sample what each Python thread runs, every 5 ms", SWITCH(python_trace)},
     {"accesses", 0, COMMAND_RECORD, NULL, "infer which blocks each launch uses from its arguments",

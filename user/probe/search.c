@@ -74,8 +74,7 @@ static int find_code_destructor(struct search *search)
     struct elf_function destructor = {.name = "code_dealloc"};
     struct interpreter interpreter;
 
-    if (interpreter_identify(search->file, &interpreter) && interpreter.layout &&
-        !interpreter.layout->code_version)
+    if (interpreter_identify(search->file, &interpreter) && interpreter.layout)
         destructor.address = interpreter_code_destructor(search->file, &interpreter);
     return destructor.address ? consider(search, &destructor) : 0;
 }

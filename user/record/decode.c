@@ -48,8 +48,10 @@ int call_add_stack(const struct call *call, struct memory_record *memory)
 
     if (!decoder->settings->stacks || !device_set_has(&decoder->settings->devices, memory->device))
         return 0;
-    memory->stack_lost = !(call->event->flags & EVENT_STACK);
-    return memory->stack_lost ? 0 : unwind(call, &memory->stack);
+    if (call->event->flags & EVENT_STACK && unwind(call, &memory->stack))
+        return -1;
+    memory->stack_lost = !memory->stack;
+    return 0;
 }
 
 /* The string that follows an event, and the most bytes that it can have. */

@@ -181,11 +181,10 @@ int api_correlate(const struct call *call, struct record *record)
         return -1;
     if (!row->is_known)
         *row = (struct row_choice){true, api_choice_takes(call->row->symbol)};
-    const struct probe_stack *stack = event->flags & EVENT_STACK ? (const void *)(event + 1) : NULL;
-    *correlation = row->is_timed
-                       ? api_pairing_claim(&state->pairing, event->tid, call->row->symbol,
-                                           event->flags & EVENT_RESULT)
-                       : api_pairing_innermost(&state->pairing, event->tid, stack ? stack->sp : 0);
+    *correlation =
+        row->is_timed ? api_pairing_claim(&state->pairing, event->tid, call->row->symbol,
+                                          event->flags & EVENT_RESULT)
+                      : api_pairing_innermost(&state->pairing, event->tid, stack_pointer_of(event));
     return 0;
 }
 

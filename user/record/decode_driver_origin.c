@@ -133,7 +133,8 @@ static int find_entrance(const struct call *call, uint32_t stack, struct entranc
     }
     struct walk walk = {call->process};
     struct unwound_stack frames;
-    unwind_stack((const void *)(call->event + 1), true, find_ascend_place, &walk, &frames);
+    unwind_stack(stack_table_copy_of(call->decoder->stack_table, call->event), true,
+                 find_ascend_place, &walk, &frames);
     if (walk.inside && walk.outside) {
         const struct function_name *name = name_inside(call, &walk);
         if (!name)

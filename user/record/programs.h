@@ -3,6 +3,7 @@
 
 #include "base/array.h"
 #include "base/util.h"
+#include "known_stack.h"
 #include "python_event.h"
 #include "record/aliases.h"
 
@@ -50,6 +51,9 @@ void programs_set_bystander(struct programs *programs, pid_t pid, bool bystander
 void programs_forget_bystanders(struct programs *programs);
 /* A top of 0 has the kernel side guess again. */
 void programs_set_stack_top(struct programs *programs, pid_t tid, uint64_t top);
+/* See known_stack.h. The index is NULL where probes cannot recognise stacks. */
+struct known_index *programs_known_index(const struct programs *programs);
+int programs_set_shape(struct programs *programs, uint32_t place, const struct stack_shape *shape);
 /* NULL says that the process runs no Python. */
 void programs_set_python(struct programs *programs, pid_t pid, const struct python_process *python);
 

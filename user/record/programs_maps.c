@@ -134,3 +134,16 @@ bool programs_have_lost(const struct programs *programs)
 {
     return __atomic_load_n(&programs->bpf->bss->total_lost, __ATOMIC_ACQUIRE);
 }
+
+struct known_index *programs_known_index(const struct programs *programs)
+{
+    return &programs->bpf->bss->known_index;
+}
+
+int programs_set_shape(struct programs *programs, uint32_t place, const struct stack_shape *shape)
+{
+    return bpf_map_update_elem(bpf_map__fd(programs->bpf->maps.stack_shapes), &place, shape,
+                               BPF_ANY)
+               ? fail("cannot tell the probes of a stack: %m")
+               : 0;
+}

@@ -5,6 +5,7 @@
 
 struct record_options {
     const char *container, *cgroup; /* whose processes are traced; NULL unless given */
+    bool no_shortcuts;
     bool accesses;
     bool sources;
     bool host_heap, reachability;

@@ -21,6 +21,7 @@ static struct probe_settings probe_settings_of(const struct record_options *extr
 {
     return (struct probe_settings){
         .features = (extras->accesses ? FEATURE_ACCESSES : 0) |
+                    (extras->no_shortcuts ? FEATURE_NO_SHORTCUTS : 0) |
                     (api_choice_is_made() ? FEATURE_API : 0) |
                     (record_options_trace_heap(extras) ? FEATURE_HOST_HEAP : 0),
         .min_heap_size = extras->min_size,
@@ -125,7 +126,8 @@ struct session *session_open(const struct session_options *options)
         (options->extras->reachability && reachability_start(&session->reachability)) ||
         open_kernel_side(session) || targets_adopt(&session->tracker, &options->roots) ||
         (needs_a_library(options) && targets_check_libraries(&session->tracker, &options->roots)) ||
-        stack_table_start(&session->stack_table, &session->journal, session->programs)) {
+        stack_table_start(&session->stack_table, &session->journal, session->programs,
+                          !options->extras->no_shortcuts)) {
         session_free(session);
         return NULL;
     }

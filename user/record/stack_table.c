@@ -7,7 +7,7 @@
 /* A thread's outermost frame can move a little, as from the loader's start-up to main's. */
 #define STACK_TOP_MARGIN 256
 
-struct known_stack {
+struct interned_stack {
     uint64_t hash_high;
     uint32_t id;
     uint32_t newest_frame; /* of the file that came last, and so is likely to go first */
@@ -20,18 +20,21 @@ struct walk {
     bool failed;
 };
 
-int stack_table_start(struct stack_table *table, struct journal *journal, struct programs *programs)
+int stack_table_start(struct stack_table *table, struct journal *journal, struct programs *programs,
+                      bool takes_shortcuts)
 {
     table->journal = journal;
     table->programs = programs;
-    table->stacks = MAP_OF(struct known_stack);
+    table->stacks = MAP_OF(struct interned_stack);
     table->anonymous_places = MAP_OF(struct code_place);
-    return namer_start(&table->namer);
+    return known_stacks_start(&table->known, programs, takes_shortcuts)
+               ?: namer_start(&table->namer);
 }
 
 void stack_table_free(struct stack_table *table)
 {
     namer_free(&table->namer);
+    known_stacks_free(&table->known);
     array_free(&table->frame_roles);
     map_clear(&table->stacks);
     map_clear(&table->anonymous_places);
@@ -146,7 +149,7 @@ int stack_table_intern(struct stack_table *table, struct stack_record *stack)
 {
     XXH128_hash_t hash = XXH3_128bits_withSeed(stack->frames, stack->depth * sizeof(uint32_t),
                                                pack_pair(stack->cut, stack->python));
-    struct known_stack *known;
+    struct interned_stack *known;
 
     while ((known = map_ensure(&table->stacks, hash.low64)) && known->id &&
            known->hash_high != hash.high64)
@@ -157,7 +160,7 @@ int stack_table_intern(struct stack_table *table, struct stack_record *stack)
     if (stack->id)
         return 0;
     stack->id = ++table->stack_count;
-    *known = (struct known_stack){hash.high64, stack->id};
+    *known = (struct interned_stack){hash.high64, stack->id};
     for (size_t i = 0; i < stack->depth; i++)
         known->newest_frame = MAX(known->newest_frame, stack->frames[i]);
     return journal_write(table->journal, NULL, 0, &(struct record){RECORD_STACK, .stack = *stack});
@@ -168,7 +171,7 @@ int stack_table_forget(struct stack_table *table, const struct module *module)
     struct map frames = MAP_OF(bool);
     ARRAY(uint64_t) dead = {0};
     const struct code_place *place;
-    const struct known_stack *known;
+    const struct interned_stack *known;
     int status = 0;
 
     if (!module->places.count)
@@ -194,6 +197,84 @@ static void prefetch(const struct probe_stack *stack)
         __builtin_prefetch((const char *)(stack + 1) + at);
 }
 
+static const struct probe_known_stack *known_stack_of(const struct probe_event *event)
+{
+    return event->flags & EVENT_KNOWN_STACK ? (const void *)(event + 1) : NULL;
+}
+
+const struct probe_stack *stack_table_copy_of(struct stack_table *table,
+                                              const struct probe_event *event)
+{
+    const struct probe_known_stack *known = known_stack_of(event);
+
+    return known ? known_stacks_rebuild(&table->known, known->name) : (const void *)(event + 1);
+}
+
+uint64_t stack_pointer_of(const struct probe_event *event)
+{
+    if (known_stack_of(event))
+        return known_stack_of(event)->sp;
+    return event->flags & EVENT_STACK ? ((const struct probe_stack *)(event + 1))->sp : 0;
+}
+
+static int unwind_copy(struct walk *walk, const struct probe_event *event,
+                       struct unwound_stack *native)
+{
+    const struct probe_stack *copy = (const void *)(event + 1);
+
+    prefetch(copy);
+    unwind_stack(copy, event->flags & EVENT_FROM_CALLER, find_place, walk, native);
+    if (walk->failed || correct_stack_top(walk->table, walk->process, event, native))
+        return -1;
+    return known_stacks_learn(&walk->table->known, event, &native->evidence);
+}
+
+static int remember_frames(struct live_process *process, uint64_t name,
+                           const struct unwound_stack *native)
+{
+    if (process->recalled.count >= KNOWN_NAMES)
+        live_process_forget_stacks(process);
+    size_t start = process->recalled_frames.count, end = start + 1 + native->depth;
+    uint32_t *index =
+        array_reserve(&process->recalled_frames, end) ? NULL : map_ensure(&process->recalled, name);
+    if (!index)
+        return -1;
+    *index = (uint32_t)start;
+    process->recalled_frames.items[start] = native->depth;
+    memcpy(&process->recalled_frames.items[start + 1], native->frames,
+           native->depth * sizeof(uint32_t));
+    process->recalled_frames.count = end;
+    return 0;
+}
+
+/* A name stands for addresses. Which code they are in is asked anew of each process. */
+static int recall(struct walk *walk, const struct probe_event *event, struct unwound_stack *native)
+{
+    struct known_stacks *known = &walk->table->known;
+    uint64_t name = known_stack_of(event)->name;
+    const uint32_t *index = map_find(&walk->process->recalled, name);
+
+    native->depth = 0;
+    native->cut = false;
+    if (!known_stacks_use(known, name, event->time))
+        return 0;
+    if (index) {
+        const uint32_t *kept = &walk->process->recalled_frames.items[*index];
+        native->depth = *kept;
+        memcpy(native->frames, kept + 1, *kept * sizeof(uint32_t));
+        return 0;
+    }
+    unwind_stack(known_stacks_rebuild(known, name), event->flags & EVENT_FROM_CALLER, find_place,
+                 walk, native);
+    if (walk->failed)
+        return -1;
+    if (!native->cut)
+        return remember_frames(walk->process, name, native);
+    /* Other code is there now, and needs other words. */
+    known_stacks_withdraw(known, name);
+    return 0;
+}
+
 static int unwind(struct stack_table *table, struct live_process *process,
                   const struct probe_event *event, const struct python_stack *python,
                   bool skips_first, uint32_t *id)
@@ -202,11 +283,11 @@ static int unwind(struct stack_table *table, struct live_process *process,
     struct walk walk = {table, process, event->time};
     struct unwound_stack native;
 
-    prefetch((const void *)(event + 1));
-    unwind_stack((const void *)(event + 1), event->flags & EVENT_FROM_CALLER, find_place, &walk,
-                 &native);
-    if (walk.failed || correct_stack_top(table, process, event, &native))
+    *id = 0;
+    if (known_stack_of(event) ? recall(&walk, event, &native) : unwind_copy(&walk, event, &native))
         return -1;
+    if (!native.depth && !native.cut)
+        return 0;
     struct stack_record stack = {0, native.cut, native.depth, native.frames, python->part};
     if (python->depth) {
         stack.frames = merged;

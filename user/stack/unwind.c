@@ -14,12 +14,18 @@ enum availability {
 struct value {
     uint64_t number;
     enum availability availability;
+    /* Where it came from, until that is in the evidence: a slot plus 1, or a negated register. */
+    int32_t source;
 };
+
+/* The source of a value that a shape cannot describe. */
+#define ODD_SLOT INT32_MAX
 
 struct walk {
     const struct probe_stack *stack;
     place_finder find;
     void *context;
+    struct unwind_evidence *evidence;
     struct value registers[UNWIND_REGISTER_COUNT];
     uint64_t top; /* the end of the highest value read */
     bool ran_out;
@@ -34,7 +40,24 @@ static inline struct value load(struct walk *walk, uint64_t address)
         return (struct value){.availability = OUTSIDE_COPY};
     memcpy(&number, (const uint8_t *)(stack + 1) + offset, sizeof(number));
     walk->top = MAX(walk->top, address + sizeof(number));
-    return (struct value){number, KNOWN};
+    offset = address - stack->sp;
+    return (struct value){number, KNOWN,
+                          offset % 8 || offset / 8 > UINT16_MAX ? ODD_SLOT
+                                                                : (int32_t)(offset / 8) + 1};
+}
+
+/* Most saved registers are never used, and hold anything. */
+static inline void rely_on(struct walk *walk, struct value *value)
+{
+    struct unwind_evidence *evidence = walk->evidence;
+
+    if (value->source < 0)
+        evidence->registers |= -value->source;
+    else if (value->source == ODD_SLOT || (value->source && evidence->count == SHAPE_SLOTS))
+        evidence->is_complete = false;
+    else if (value->source)
+        evidence->slots[evidence->count++] = (uint16_t)(value->source - 1);
+    value->source = 0;
 }
 
 static inline struct value evaluate(struct walk *walk, const struct unwind_value *rule)
@@ -45,16 +68,18 @@ static inline struct value evaluate(struct walk *walk, const struct unwind_value
         return (struct value){.availability = LOST};
     value.number += (uint64_t)rule->offset;
     if (rule->source == UNWIND_LOAD && value.availability == KNOWN) {
+        rely_on(walk, &walk->registers[rule->from]);
         value = load(walk, value.number);
         value.number += (uint64_t)rule->addend;
     }
     return value;
 }
 
-static inline bool require(struct walk *walk, struct value value)
+static inline bool require(struct walk *walk, struct value *value)
 {
-    walk->ran_out = value.availability == OUTSIDE_COPY;
-    return value.availability == KNOWN;
+    rely_on(walk, value);
+    walk->ran_out = value->availability == OUTSIDE_COPY;
+    return value->availability == KNOWN;
 }
 
 /* A signal can change stacks. A function that has not saved its link register may have no frame. */
@@ -70,11 +95,11 @@ static inline bool leave_frame(struct walk *walk, const struct unwind_rule *rule
     struct value cfa = evaluate(walk, &rule->cfa);
     uint64_t sp = registers[UNWIND_SP].number;
 
-    if (!require(walk, cfa) || !makes_progress(rule, sp, cfa.number))
+    if (!require(walk, &cfa) || !makes_progress(rule, sp, cfa.number))
         return false;
     registers[UNWIND_CFA] = cfa;
     struct value next = evaluate(walk, &rule->pc);
-    if (!require(walk, next))
+    if (!require(walk, &next))
         return false;
     struct value fp = evaluate(walk, &rule->fp), base = evaluate(walk, &rule->base);
     registers[UNWIND_FP] = fp;
@@ -105,6 +130,7 @@ static inline bool find_caller(const struct walk *walk, uint64_t address, struct
 {
     if (find_return_place(walk, address, place))
         return true;
+    walk->evidence->is_complete = false;
     for (size_t i = 0; i < PROBE_OPEN_CALLS; i++) {
         const struct probe_return *open = &walk->stack->returns[i];
         if (open->caller_sp && open->caller_sp == walk->registers[UNWIND_SP].number)
@@ -146,18 +172,22 @@ static bool find_start(const struct walk *walk, bool from_caller, struct code_pl
 void unwind_stack(const struct probe_stack *stack, bool from_caller, place_finder find,
                   void *context, struct unwound_stack *result)
 {
-    struct walk walk = {.stack = stack,
-                        .find = find,
-                        .context = context,
-                        .registers = {[UNWIND_SP] = {stack->sp, KNOWN},
-                                      [UNWIND_FP] = {stack->fp, KNOWN},
-                                      [UNWIND_BASE] = {stack->base, KNOWN},
-                                      [UNWIND_LINK] = {stack->link, from_caller ? LOST : KNOWN}}};
+    struct walk walk = {
+        .stack = stack,
+        .find = find,
+        .context = context,
+        .evidence = &result->evidence,
+        .registers = {[UNWIND_SP] = {stack->sp, KNOWN},
+                      [UNWIND_FP] = {stack->fp, KNOWN, -SHAPE_FP},
+                      [UNWIND_BASE] = {stack->base, KNOWN, -SHAPE_BASE},
+                      [UNWIND_LINK] = {stack->link, from_caller ? LOST : KNOWN, -SHAPE_LINK}}};
     struct code_place place;
 
-    result->depth = 0;
+    result->depth = result->evidence.count = result->evidence.registers = 0;
+    result->evidence.is_complete = true;
     result->cut =
         !find_start(&walk, from_caller, &place, result) || !walk_from(&walk, &place, result);
+    result->evidence.is_complete &= !result->cut;
     result->ran_out = walk.ran_out;
     result->top = result->cut ? 0 : MAX(walk.top, walk.registers[UNWIND_SP].number);
 }

@@ -24,10 +24,17 @@ struct live_process *live_process_new(pid_t pid, pid_t parent, const char *comma
         .identity = NO_IDENTITY,
         .live_thread = pid,
         .places = MAP_OF(struct code_place),
+        .recalled = MAP_OF(uint32_t),
         .code = CODE_TABLE,
         .threads = MAP_OF(struct thread_state),
     };
     return process;
+}
+
+void live_process_forget_stacks(struct live_process *process)
+{
+    map_clear(&process->recalled);
+    array_free(&process->recalled_frames);
 }
 
 void live_process_free(struct live_process *process)
@@ -36,6 +43,7 @@ void live_process_free(struct live_process *process)
         free((char *)mapping->region.path);
     array_free(&process->mappings);
     map_clear(&process->places);
+    live_process_forget_stacks(process);
     map_clear(&process->threads);
     code_table_free(&process->code);
     free(process->command);
@@ -82,8 +90,10 @@ struct mapping *live_process_map(struct live_process *process, const struct code
         }
         free((char *)old->path);
     }
-    if (end > first)
+    if (end > first) {
         map_clear(&process->places);
+        live_process_forget_stacks(process);
+    }
     memmove(&mappings[first + 1], &mappings[end], (process->mappings.count - end) * sizeof(added));
     process->mappings.count += 1 - (end - first);
     mappings[first] = added;

@@ -28,6 +28,9 @@ struct live_process {
     uint32_t id;        /* in the capture; 0 until it is written there */
     struct map places;  /* struct code_place, by the process's address */
     struct map threads; /* struct thread_state, by thread id */
+    /* The stacks that probes have sent by name. Like `places`, they last until code is replaced. */
+    struct map recalled;             /* uint32_t, by name: an index into the next */
+    ARRAY(uint32_t) recalled_frames; /* of each, its depth and then its frames */
 
     /* The decoders', which free them. */
     void *family_states[FAMILY_COUNT];
@@ -54,6 +57,7 @@ struct thread_state {
 struct live_process *live_process_new(pid_t pid, pid_t parent, const char *command);
 void live_process_free(struct live_process *process);
 
+void live_process_forget_stacks(struct live_process *process);
 /* Adds a mapping in place of whatever it overlaps. */
 struct mapping *live_process_map(struct live_process *process, const struct code_region *region);
 const struct mapping *live_process_mapping_at(const struct live_process *process, uint64_t address);
