@@ -6,6 +6,7 @@
 #include "free_stacks.bpf.h"
 #include "hooks/api.bpf.h"
 #include "python_state.bpf.h"
+#include "sample_stacks.bpf.h"
 
 /* Says whose event this is. False if it is not to be recorded. */
 static __always_inline bool identify(struct probe_event *event)
@@ -161,7 +162,7 @@ static __always_inline __u32 settle_entry(struct pt_regs *regs, struct probe_eve
         forget_code(event->pid, event->args[0]);
     if (actions & PROBE_NO_END)
         event->flags |= EVENT_NO_END;
-    return actions;
+    return actions & PROBE_EMIT_ENTRY ? sample_stacks(event, spec->kind, actions) : actions;
 }
 
 /* Ends a call, and fills in its identified event. NULL if there is nothing to send. */

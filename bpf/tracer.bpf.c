@@ -104,6 +104,7 @@ static __always_inline int finish_call(struct pt_regs *regs, __u64 caller_sp)
         actions = run_hook(&event, call->kind, actions);
     if (!(actions & PROBE_AWAITS))
         return 0;
+    actions = sample_stacks(&event, call->kind, actions);
     if (actions & PROBE_PYTHON_STACK && send_python_stack(event.pid, event.tid, ROW_PYTHON_STACK))
         event.flags |= EVENT_PYTHON_STACK;
     if (!(actions & PROBE_STACK))

@@ -51,6 +51,7 @@ enum feature {
 struct probe_settings {
     __u64 features;
     __u64 min_heap_size;
+    __u64 sample_bytes; /* --sample-stacks, or 0 */
 };
 
 enum probe_action {
@@ -100,6 +101,7 @@ enum probe_event_flag {
     EVENT_PYTHON_STACK = 1 << 5, /* one was sent just before */
     EVENT_OBJECT = 1 << 6,       /* `status` bytes of the Python object at args[0] follow */
     EVENT_NO_END = 1 << 7,
+    EVENT_UNSAMPLED = 1 << 13,   /* an allocation that was chosen to have no stack */
     EVENT_KNOWN_STACK = 1 << 14, /* with EVENT_STACK: a struct probe_known_stack follows instead */
     EVENT_FREE_STACK = 1 << 15,  /* a free that was chosen to have a stack */
 };

@@ -18,6 +18,7 @@ void code_carried(struct codec *codec, struct record *record)
     state->device = code_device(codec, state->device);
     state->address = code_difference(codec, state->address, &codec->previous.address[state->layer]);
     state->stack = code_stack_id(codec, state->stack);
+    state->unsampled = code_bool(codec, state->unsampled);
     state->api = code_name(codec, state->api);
     state->owner = code_name(codec, state->owner);
     state->count = code_up_to(codec, state->count, MAX_CARRIED_VALUES, "too many numbers");

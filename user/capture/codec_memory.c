@@ -71,6 +71,19 @@ void code_failed_free(struct codec *codec, struct record *record)
     record->memory.status = code_u32(codec, record->memory.status);
 }
 
+/* One number says why there is no stack, and at what odds one was drawn. */
+static void code_stack_fate(struct codec *codec, struct memory_record *call)
+{
+    uint64_t fate = call->stack_lost | call->unsampled << 1 | (uint64_t)call->stack_odds << 2;
+
+    fate = code_up_to(codec, fate, MAX_STACK_ODDS << 2 | 1, "odds out of range");
+    call->stack_lost = fate & 1;
+    call->unsampled = fate & 2;
+    call->stack_odds = (uint8_t)(fate >> 2);
+    if (fate > 1 && (call->form != FORM_PLAIN || (call->unsampled && (fate != 2 || call->stack))))
+        refuse(codec, "a draw that cannot have been made");
+}
+
 void code_allocation(struct codec *codec, struct record *record)
 {
     struct memory_record *call = &record->memory;
@@ -83,7 +96,7 @@ void code_allocation(struct codec *codec, struct record *record)
     call->device = code_device(codec, call->device);
     call->size = code_u64(codec, call->size);
     call->stack = code_stack_id(codec, call->stack);
-    call->stack_lost = code_bool(codec, call->stack_lost);
+    code_stack_fate(codec, call);
     if (call->layer != LAYER_HAL)
         return;
     call->page = code_up_to(codec, call->page, PAGE_GIANT, "an unknown page type");

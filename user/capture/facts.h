@@ -9,6 +9,7 @@
 #define FACT_SOURCES "sources"             /* it was recorded with --source */
 #define FACT_HOST_HEAP "host heap"         /* the smallest block that was traced, in bytes */
 #define FACT_SAMPLE_PERIOD "sample period" /* of host memory, in nanoseconds */
+#define FACT_SAMPLE_STACKS "sample stacks" /* --sample-stacks, in bytes */
 #define FACT_API "api"                     /* what --api chose: API_USUAL, and then patterns */
 #define FACT_API_COST "api cost" /* nanoseconds that timing adds to a call, and those inside it */
 #define API_USUAL "(usual)"

@@ -256,7 +256,18 @@ struct memory_record {
     struct pool_totals totals;
     uint64_t dump_id;     /* 1 + the ID of an imported allocation's row, or 0 */
     uint64_t correlation; /* of the innermost timed call that was open, or 0 */
+    /* Under --sample-stacks, an allocation lost its draw, or won at odds of 1 in 2^stack_odds. */
+    bool unsampled;
+    uint8_t stack_odds;
 };
+
+#define MAX_STACK_ODDS 30
+
+/* Its stack, unless that is there by chance. Steps must not depend on a draw. */
+static inline uint32_t certain_stack(const struct memory_record *call)
+{
+    return call->stack_odds ? 0 : call->stack;
+}
 
 /* None of these is an allocation. halMemCreate and halMemRelease are, as FORM_HANDLE. */
 enum virtual_call {
@@ -496,6 +507,7 @@ struct carried_record {
     uint64_t address;
     uint32_t count;
     const uint64_t *values;
+    bool unsampled; /* the site that it is about is its book's unsampled one */
 };
 
 /*

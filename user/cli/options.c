@@ -5,6 +5,7 @@
 #include "cli/commands.h"
 #include "cli/option_table.h"
 #include "cli/options_holders.h"
+#include "ledger/step_rule.h"
 #include "output/export.h"
 
 #include <getopt.h>
@@ -138,6 +139,13 @@ static int count_ways_in(const struct options *options)
            (options->record.container != NULL) + (options->record.cgroup != NULL);
 }
 
+static bool steps_need_stacks(const char *step_on)
+{
+    struct step_rule rule;
+
+    return !step_rule_parse(&rule, step_on) && rule.kind == STEP_RULE_PYTHON;
+}
+
 static int check_combination(const struct options *options)
 {
     int ways_in = count_ways_in(options);
@@ -167,6 +175,11 @@ static int check_combination(const struct options *options)
     if (options->command == COMMAND_RECORD && !options->python_trace &&
         options->formats & export_formats_with(FORMAT_OF_SAMPLES))
         return fail("--format python-trace needs samples; add --python-trace");
+    if (options->no_stacks && options->record.sample_bytes)
+        return fail("--sample-stacks needs stacks; leave out --no-stacks");
+    if (options->record.sample_bytes && steps_need_stacks(options->step_on))
+        return fail("--step-on python: needs every stack; leave out --sample-stacks, or use mstx:, "
+                    "symbol: or every:");
     if (options->no_stacks && options->record.sources)
         return fail("--source needs stacks; leave out --no-stacks");
     if (options->no_stacks && options->python_trace)

@@ -11,6 +11,8 @@
 
 #define MAX_BUFFER_SIZE (UINT64_C(1) << 30)
 #define MIN_BUFFER_SIZE (UINT64_C(64) << 10)
+#define MIN_SAMPLE_BYTES 1024
+#define MAX_SAMPLE_BYTES (UINT64_C(1) << MAX_STACK_ODDS)
 #define MIN_SAMPLE_PERIOD_NS (50 * NS_PER_MS)
 
 static int read_target(struct options *options, const char *text)
@@ -86,6 +88,15 @@ static int read_min_size(struct options *options, const char *text)
     return parse_bytes(text, &options->record.min_size) ? fail("a size, such as 4096 or 64K") : 0;
 }
 
+static int read_sample_stacks(struct options *options, const char *text)
+{
+    uint64_t *bytes = &options->record.sample_bytes;
+
+    if (parse_bytes(text, bytes) || *bytes < MIN_SAMPLE_BYTES || *bytes > MAX_SAMPLE_BYTES)
+        return fail("a size from 1K to 1G, such as 1M");
+    return 0;
+}
+
 static int read_sample_period(struct options *options, const char *text)
 {
     uint64_t *period = &options->record.sample_period_ns;
@@ -109,6 +120,8 @@ const struct option_row record_options[] = {
     {"no-stacks", 0, TRACERS, NULL, "record no stacks, only the books", SWITCH(no_stacks)},
     {"no-shortcuts", 0, TRACERS, NULL, "copy and unwind every stack, even one seen before",
      SWITCH(record.no_shortcuts)},
+    {"sample-stacks", 0, TRACERS, "SIZE",
+     "take stacks of smaller blocks at random; sites are estimates", read_sample_stacks},
     {"python-trace", 0, COMMAND_RECORD, NULL,
      "also sample what each Python thread runs, every 5 ms", SWITCH(python_trace)},
     {"accesses", 0, COMMAND_RECORD, NULL, "infer which blocks each launch uses from its arguments",

@@ -45,16 +45,19 @@ static struct site *add_site(struct book *book, const struct memory_record *call
     *site = (struct site){
         .book = book,
         .stack = call->stack,
+        .unsampled = call->unsampled,
         .owner_module = call->owner_module,
         .api = call->api,
         .owner = call->owner,
     };
+    if (site->unsampled)
+        book->unsampled = site;
     return site;
 }
 
 struct site *book_site_of(struct book *book, const struct memory_record *call)
 {
-    struct site **known = map_ensure(&book->site_by_stack, call->stack);
+    struct site **known = map_ensure(&book->site_by_stack, site_key(call->stack, call->unsampled));
 
     if (known && !*known)
         *known = add_site(book, call);
@@ -78,6 +81,7 @@ static void save_bytes_at_peak(struct site *site)
     if (site->peak_epoch == site->book->peak_epoch)
         return;
     site->bytes_at_peak = site->live_bytes;
+    site->extra.figures.bytes_at_peak = site->extra.figures.live_bytes;
     site->peak_epoch = site->book->peak_epoch;
 }
 
@@ -122,6 +126,8 @@ static void count_live(const struct block *block, uint64_t sign, const struct st
         return;
     save_bytes_at_peak(site);
     count_unreachable(block, sign, bytes);
+    if (block->stack_odds)
+        estimate_count_live(block, sign);
     site->live_blocks += sign;
     site->live_bytes += bytes;
     book->live_blocks += sign;
@@ -145,7 +151,11 @@ static void count_live(const struct block *block, uint64_t sign, const struct st
 
 static int count_in_step(const struct block *block, const struct step *step, struct turnover bytes)
 {
-    return step_table_count(&block->site->book->steps, step, block->site, bytes);
+    struct book *book = block->site->book;
+    /* Or the draw alone would make sites differ from step to step. */
+    const struct site *site = block->stack_odds && book->unsampled ? book->unsampled : block->site;
+
+    return step_table_count(&book->steps, step, site, bytes);
 }
 
 int book_allocate(struct block *block, const struct step *step)
@@ -161,6 +171,8 @@ int book_allocate(struct block *block, const struct step *step)
     book->allocations += step->chosen;
     block->site->allocations += step->chosen;
     block->site->allocated_bytes += step->chosen ? block->size : 0;
+    if (block->stack_odds && step->chosen)
+        estimate_count_allocation(block);
     count_live(block, 1, step);
     return 0;
 }
@@ -174,6 +186,8 @@ void book_take_over(const struct block *block)
         return;
     book_count_parts(block, 1);
     count_unreachable(block, 0, block->size);
+    if (block->stack_odds)
+        estimate_count_live(block, 1);
     site->live_bytes += block->size;
     site->book->live_bytes += block->size;
 }

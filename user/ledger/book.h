@@ -3,6 +3,7 @@
 
 #include "base/array.h"
 #include "base/map.h"
+#include "ledger/estimate.h"
 #include "ledger/pool.h"
 #include "ledger/step_table.h"
 
@@ -13,6 +14,7 @@ struct site {
     struct book *book;
     uint32_t stack;
     bool stack_lost; /* at least one of its calls wanted a stack */
+    bool unsampled;  /* it has the blocks that --sample-stacks gave no stack */
     uint8_t owner_module;
     bool mixed_owners;
     uint32_t api, owner; /* names, or 0 unless all of its calls have the same one */
@@ -30,6 +32,7 @@ struct site {
     uint64_t bytes_at_peak; /* final after book_settle() */
     uint64_t peak_epoch;    /* the book's, when bytes_at_peak was last right */
     uint32_t live_steps;    /* how many steps its live blocks come from, once its process ends */
+    struct site_extra extra;
 };
 
 struct book {
@@ -49,6 +52,8 @@ struct book {
     ARRAY(struct site *) sites;
     struct map site_by_stack;
     struct step_table steps;
+    const struct site *unsampled;       /* or NULL */
+    uint64_t drawn_blocks, drawn_bytes; /* the live ones that won a draw */
 };
 
 enum reachability {
@@ -69,8 +74,9 @@ struct block {
     uint64_t requested;   /* the size before padding, or 0 if unknown */
     uint32_t latest_step; /* to have started before it, even if that one had ended */
     uint32_t tid;
-    uint32_t api;           /* a name, or 0 */
-    uint32_t step_row : 24; /* 1 + its index in the book's steps, or 0 outside a chosen step */
+    uint32_t api : 27;       /* a name, or 0 */
+    uint32_t stack_odds : 5; /* as in its record */
+    uint32_t step_row : 24;  /* 1 + its index in the book's steps, or 0 outside a chosen step */
     enum block_form form : 2;
     enum reachability reachability : 2;
     bool chosen : 1;      /* by --steps, --from and --to */
@@ -87,6 +93,12 @@ struct placed_block {
 struct book *book_new(const struct process *process, enum layer layer, int32_t device,
                       bool compares_sites);
 void book_free(struct book *book);
+
+/* Of a site in its book. */
+static inline uint64_t site_key(uint32_t stack, bool unsampled)
+{
+    return pack_pair(unsampled, stack);
+}
 
 /* The site of an allocation call, which is added if it is new. */
 struct site *book_site_of(struct book *book, const struct memory_record *call);

@@ -119,6 +119,9 @@ void carry_site(struct carrier *carrier, struct site *site, struct book_name *po
     CARRY(carrier, site->bytes_at_peak);
     CARRY(carrier, site->segments);
     CARRY(carrier, site->mapped_round);
+    CARRY(carrier, site->extra.figures.allocations);
+    CARRY(carrier, site->extra.figures.allocated_bytes);
+    CARRY(carrier, site->extra.figures.bytes_at_peak);
     carry_book_name(carrier, pool);
 }
 
@@ -134,6 +137,7 @@ void carry_block(struct carrier *carrier, struct block *block, bool *is_part)
     CARRY_UP_TO(carrier, block->reachability, REACH_INDIRECTLY_LOST);
     CARRY_UP_TO(carrier, block->was_segment, 1);
     CARRY(carrier, *is_part);
+    CARRY_UP_TO(carrier, block->stack_odds, MAX_STACK_ODDS);
 }
 
 void carry_last_free(struct carrier *carrier, struct last_free *last, enum block_form *form,

@@ -134,7 +134,8 @@ static int take_book(const struct unpacking *unpacking)
 static int take_site(const struct unpacking *unpacking)
 {
     const struct carried_record *head = unpacking->head;
-    struct memory_record call = {.stack = head->stack, .api = head->api, .owner = head->owner};
+    struct memory_record call = {
+        .stack = head->stack, .api = head->api, .owner = head->owner, .unsampled = head->unsampled};
     struct book *book = book_of(unpacking);
     struct site *site = book ? book_site_of(book, &call) : NULL;
     struct book_name pool = {0};
@@ -147,6 +148,7 @@ static int take_site(const struct unpacking *unpacking)
     if (!unpacking->counts) {
         site->allocations = site->allocated_bytes = site->failed = site->ooms = 0;
         site->bytes_at_peak = site->segments = 0;
+        site->extra = (struct site_extra){0};
     }
     return 0;
 }

@@ -22,8 +22,8 @@ static struct book_name name_of(const struct book *book)
 static struct carried_record about_site(enum carried_part part, const struct site *site,
                                         uint64_t address)
 {
-    return (struct carried_record){part, site->book->layer, site->book->device, site->stack,
-                                   .address = address};
+    return (struct carried_record){part,        site->book->layer,  site->book->device,
+                                   site->stack, .address = address, .unsampled = site->unsampled};
 }
 
 static int send_range(void *context, uint32_t tid, enum mark_source source, struct range range)

@@ -28,6 +28,8 @@ void ledger_count_free(const struct process *process, const struct block *block)
     if (block->step_row && steps_are_over(&process->steps)) {
         block->site->teardown_blocks++;
         block->site->teardown_bytes += block->size;
+        if (block->stack_odds)
+            estimate_count_teardown(block);
     }
 }
 

@@ -109,6 +109,7 @@ static int add_block(struct ledger *ledger, struct process *process, const struc
         .latest_step = process->steps.latest,
         .tid = record->tid,
         .api = call->api,
+        .stack_odds = call->stack_odds,
         .form = call->form,
         .chosen = step->chosen,
     };

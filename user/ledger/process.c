@@ -85,7 +85,8 @@ struct book *process_find_book(const struct process *process, enum layer layer, 
 struct site *process_find_site(const struct process *process, const struct carried_record *head)
 {
     const struct book *book = process_find_book(process, head->layer, head->device);
-    struct site *const *site = book ? map_find(&book->site_by_stack, head->stack) : NULL;
+    struct site *const *site =
+        book ? map_find(&book->site_by_stack, site_key(head->stack, head->unsampled)) : NULL;
 
     return site ? *site : NULL;
 }

@@ -94,7 +94,7 @@ static int tally_site(struct step_table *table, uint32_t group, const struct sit
 {
     if (group != table->tallied_group && (list_changes(table) || carry_tallies(table, group)))
         return -1;
-    struct site_change *tally = map_ensure(&table->tallies, site->stack);
+    struct site_change *tally = map_ensure(&table->tallies, site_key(site->stack, site->unsampled));
     if (!tally)
         return -1;
     tally->site = site;

@@ -112,7 +112,7 @@ static int follow_site(struct steps *steps, const struct record *record, uint64_
 {
     const struct loop_anchor *anchor = &steps->plan->anchor;
     bool is_free = record->kind == RECORD_FREE;
-    bool is_allocation = record->kind == RECORD_ALLOC && record->memory.stack;
+    bool is_allocation = record->kind == RECORD_ALLOC && certain_stack(&record->memory);
 
     if (record->tid != anchor->tid || (!is_free && !is_allocation))
         return 0;

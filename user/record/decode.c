@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "calls/api.h"
 #include "record/decode_api.h"
+#include "stack_draw.h"
 
 #include <stdio.h>
 
@@ -48,6 +49,12 @@ int call_add_stack(const struct call *call, struct memory_record *memory)
 
     if (!decoder->settings->stacks || !device_set_has(&decoder->settings->devices, memory->device))
         return 0;
+    memory->unsampled = call->event->flags & EVENT_UNSAMPLED;
+    if (memory->unsampled)
+        return 0;
+    if (decoder->extras->sample_bytes)
+        memory->stack_odds = (uint8_t)__builtin_popcount(
+            draw_mask(decoder->extras->sample_bytes, drawn_size(call->event, call->row->kind)));
     if (call->event->flags & EVENT_STACK && unwind(call, &memory->stack))
         return -1;
     memory->stack_lost = !memory->stack;

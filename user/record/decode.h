@@ -47,7 +47,7 @@ void *decode_state(struct live_process *process, enum call_family_id family);
 
 /* Writes a record as the call's thread, at its time. */
 int call_write(const struct call *call, struct record *record);
-/* Sets `stack` or `stack_lost`, unless stacks are not wanted for the memory's device. */
+/* Sets `stack` or why there is none, unless stacks are not wanted for the memory's device. */
 int call_add_stack(const struct call *call, struct memory_record *memory);
 /* The string at args[0]. NULL if there is none, or it cannot be read. A long one ends in "...". */
 const char *call_text(const struct call *call, char text[static PROBE_TEXT_SIZE]);

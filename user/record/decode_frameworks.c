@@ -12,7 +12,8 @@ struct pool_block {
     uint64_t size;
     int32_t device;
     uint32_t stack;
-    bool stack_lost;
+    bool stack_lost, unsampled;
+    uint8_t stack_odds; /* its parts share its draw */
 };
 
 struct mindspore {
@@ -53,9 +54,10 @@ static int write_block(struct mindspore *pool, const struct call *call, uint64_t
                        struct pool_block block, uint64_t requested)
 {
     struct pool_block *kept = map_ensure(&pool->blocks, address);
-    struct record record = {RECORD_ALLOC,
-                            .memory = {LAYER_MINDSPORE, block.device, address, block.size,
-                                       block.stack, block.stack_lost, .requested = requested}};
+    struct record record = {
+        RECORD_ALLOC, .memory = {LAYER_MINDSPORE, block.device, address, block.size, block.stack,
+                                 block.stack_lost, .requested = requested,
+                                 .unsampled = block.unsampled, .stack_odds = block.stack_odds}};
 
     if (!kept)
         return -1;
@@ -111,7 +113,8 @@ static int on_alloc(struct mindspore *pool, const struct call *call, const size_
     if (!address)
         return write_refusal(call, &record);
 
-    struct pool_block block = {memory->size, memory->device, memory->stack, memory->stack_lost};
+    struct pool_block block = {memory->size,       memory->device,    memory->stack,
+                               memory->stack_lost, memory->unsampled, memory->stack_odds};
     if (oom_pool_allocated(call))
         return -1;
     return parts->count > 1 && sum == requested

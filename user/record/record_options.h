@@ -10,6 +10,7 @@ struct record_options {
     bool sources;
     bool host_heap, reachability;
     uint64_t min_size;         /* of a heap block that is recorded */
+    uint64_t sample_bytes;     /* --sample-stacks, or 0 */
     uint64_t sample_period_ns; /* of host memory; 0 for the default */
 };
 

@@ -25,6 +25,7 @@ static struct probe_settings probe_settings_of(const struct record_options *extr
                     (api_choice_is_made() ? FEATURE_API : 0) |
                     (record_options_trace_heap(extras) ? FEATURE_HOST_HEAP : 0),
         .min_heap_size = extras->min_size,
+        .sample_bytes = extras->sample_bytes,
     };
 }
 
@@ -223,6 +224,15 @@ static int write_heap_facts(struct session *session)
         "as a shared library");
 }
 
+static int write_sampling_fact(struct session *session)
+{
+    uint64_t bytes = session->options->extras->sample_bytes;
+    char text[24];
+
+    snprintf(text, sizeof(text), "%" PRIu64, bytes);
+    return bytes ? journal_write_fact(&session->journal, NULL, FACT_SAMPLE_STACKS, text) : 0;
+}
+
 int session_start(struct session *session, struct sink sink)
 {
     const struct session_options *options = session->options;
@@ -247,7 +257,8 @@ int session_start(struct session *session, struct sink sink)
          journal_write_fact(&session->journal, NULL, FACT_SOURCES, "")) ||
         (options->run_id &&
          journal_write_fact(&session->journal, NULL, FACT_RUN_ID, options->run_id)) ||
-        write_heap_facts(session) || api_write_facts(&session->journal, session->api_cost))
+        write_sampling_fact(session) || write_heap_facts(session) ||
+        api_write_facts(&session->journal, session->api_cost))
         return -1;
     return host_watch_start(&session->host_watch);
 }
