@@ -11,11 +11,15 @@ struct noted_block note_block(const struct summary *summary, const struct block 
         .size = block->size,
         .time = block->time,
         .step = block_step(block),
+        .stack_odds = block->stack_odds,
     };
 }
 
-int site_shares_add(struct site_shares *shares, const struct site *site, uint64_t bytes)
+int site_shares_add(struct site_shares *shares, const struct noted_block *block)
 {
+    const struct site *site = block->site;
+    uint64_t bytes = block->size;
+
     if (!shares->sites.count)
         shares->indexes = MAP_OF(size_t);
     size_t *number = map_ensure(&shares->indexes, (uintptr_t)site);
@@ -25,6 +29,8 @@ int site_shares_add(struct site_shares *shares, const struct site *site, uint64_
         *number = shares->sites.count;
     shares->sites.items[*number - 1].blocks++;
     shares->sites.items[*number - 1].bytes += bytes;
+    shares->sites.items[*number - 1].estimated_bytes +=
+        site->unsampled ? 0 : bytes << block->stack_odds;
     shares->blocks++;
     shares->bytes += bytes;
     return 0;
@@ -39,14 +45,14 @@ int book_order(const struct book *a, const struct book *b)
 
 int site_order(const struct site *a, const struct site *b)
 {
-    return book_order(a->book, b->book) ?: COMPARE(a->stack, b->stack);
+    return book_order(a->book, b->book) ?: COMPARE(a->stack, b->stack) ?: COMPARE(a->unsampled, b->unsampled);
 }
 
 static int compare_shares(const void *left, const void *right)
 {
     const struct site_share *a = left, *b = right;
 
-    return COMPARE(b->bytes, a->bytes) ?: site_order(a->site, b->site);
+    return COMPARE(b->estimated_bytes, a->estimated_bytes) ?: site_order(a->site, b->site);
 }
 
 void site_shares_sort(struct site_shares *shares)
@@ -65,7 +71,7 @@ int block_list_add(struct block_list *list, struct noted_block block)
 {
     if (list->blocks.count < MAX_LISTED_BLOCKS && array_push(&list->blocks, block))
         return -1;
-    return site_shares_add(&list->shares, block.site, block.size);
+    return site_shares_add(&list->shares, &block);
 }
 
 static int compare_ids(const void *left, const void *right)

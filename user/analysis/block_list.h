@@ -9,13 +9,15 @@
 struct noted_block {
     const struct site *site; /* the summary's */
     uint64_t id, address, size, time;
-    uint32_t step;   /* 0 outside any */
+    uint32_t step; /* 0 outside any */
+    uint8_t stack_odds;
     uint64_t detail; /* the analysis says what it is */
 };
 
 struct site_share {
     const struct site *site; /* the summary's */
     uint64_t blocks, bytes;
+    uint64_t estimated_bytes; /* as site_estimate() has them */
 };
 
 /* All zeroes is an empty one. */
@@ -32,7 +34,7 @@ struct block_list {
 
 struct noted_block note_block(const struct summary *summary, const struct block *block);
 
-int site_shares_add(struct site_shares *shares, const struct site *site, uint64_t bytes);
+int site_shares_add(struct site_shares *shares, const struct noted_block *block);
 /* Most bytes first. Nothing can be added afterwards. */
 void site_shares_sort(struct site_shares *shares);
 void site_shares_free(struct site_shares *shares);

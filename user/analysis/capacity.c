@@ -41,7 +41,7 @@ static void add_leaks(const struct summary *summary, struct outlook *outlook, bo
             const struct listed_site *listed = summary_listed(summary, *site);
 
             if ((*book)->device != outlook->device || !listed ||
-                listed->judgement.verdict != VERDICT_LEAK)
+                listed->judgement.verdict != VERDICT_LEAK || listed->judgement.within_unsampled)
                 continue;
             outlook->bytes_per_step += listed->judgement.bytes_per_step;
             outlook->bytes_per_hour += listed->judgement.bytes_per_hour;

@@ -6,6 +6,7 @@
 #include "analysis/host_findings.h"
 #include "analysis/oom_findings.h"
 #include "analysis/ranks.h"
+#include "analysis/sampling.h"
 #include "analysis/scope.h"
 #include "analysis/site_trace.h"
 #include "analysis/suspects.h"
@@ -43,13 +44,19 @@ static bool is_suppressed(const struct summary *summary, const struct finding *f
 
 int diagnose(struct summary *summary)
 {
-    if (verdicts_give(summary) || suppressions_apply(summary))
+    if (verdicts_give(summary))
+        return -1;
+    sampling_review_verdicts(summary);
+    if (suppressions_apply(summary))
         return -1;
     for (size_t i = 0; finders[i]; i++)
         if (finders[i](summary, &summary->findings))
             return -1;
-    array_for_each (finding, &summary->findings)
+    array_for_each (finding, &summary->findings) {
         finding->suppressed = is_suppressed(summary, finding);
+        if (sampling_qualify(summary, finding))
+            return -1;
+    }
     array_sort(&summary->findings, compare_findings);
     scope_describe(summary);
     return gates_judge(summary);

@@ -81,7 +81,7 @@ static int count_block(void *context, const struct block *block)
         offer(&holding->newest, &noted, is_newer);
         offer(&holding->largest, &noted, is_larger);
     }
-    return site_shares_add(&holding->shares, noted.site, noted.size)
+    return site_shares_add(&holding->shares, &noted)
                ?: owners_ask(&census->owners, block,
                              (struct owner_receiver){add_to_owner, census->holdings,
                                                      census->holdings->count - 1});

@@ -1,6 +1,7 @@
 #include "analysis/host_findings.h"
 
 #include "analysis/loading.h"
+#include "analysis/site_trace.h"
 #include "base/error.h"
 #include "base/units.h"
 #include "capture/facts.h"
@@ -104,7 +105,9 @@ static bool has_leak_to_explain(const struct summary *summary, const struct proc
                 continue;
             if ((*book)->device != DEVICE_HOST)
                 return true;
-            leaked_on_host += (*site)->live_bytes + (*site)->teardown_bytes;
+            leaked_on_host += listed->judgement.trace->bytes +
+                              ((*site)->unsampled ? (*site)->teardown_bytes
+                                                  : site_estimate(*site).teardown_bytes);
         }
     }
     return leaked_on_host >= growth / 2;
@@ -123,7 +126,7 @@ static bool was_loading(const struct summary *summary, const struct process *pro
             if (listed && listed->judgement.timeline->may_be_loading &&
                 (*book)->layer == LAYER_HEAP &&
                 stack_loads_code(&summary->dictionary, (*site)->stack))
-                loaded += (*site)->bytes_at_peak;
+                loaded += site_estimate(*site).bytes_at_peak;
         }
     }
     return loaded >= growth / 4;

@@ -115,8 +115,7 @@ static int conclude(struct search *search, const struct block *block)
     struct noted_block noted = note_block(search->summary, block);
     noted.detail = labels;
     for (enum inefficiency kind = 0; kind < INEFFICIENCY_COUNT; kind++)
-        if (labels >> kind & 1 &&
-            site_shares_add(&search->found->by_kind[kind], noted.site, noted.size))
+        if (labels >> kind & 1 && site_shares_add(&search->found->by_kind[kind], &noted))
             return -1;
     return block_list_add(&search->found->list, noted);
 }

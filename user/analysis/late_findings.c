@@ -69,7 +69,8 @@ static int describe(const struct summary *summary, const struct mistake *mistake
 
     if (bytes < NOTABLE_BYTES && bytes < NOTABLE_SHARE * (double)first->site->book->peak_bytes)
         return 0;
-    snprintf(rest, sizeof(rest), "up as much as %s before it is freed", label_amount(bytes).text);
+    snprintf(rest, sizeof(rest), "up %s %s before it is freed",
+             site_is_estimated(first->site) ? "about" : "as much as", label_amount(bytes).text);
     struct finding *finding =
         mistake_add_finding(summary, mistake, findings, FINDING_LATE_RELEASE, "pile", rest);
     if (!finding)

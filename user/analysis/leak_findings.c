@@ -1,6 +1,7 @@
 /* A finding for each mistake whose sites keep growing. */
 #include "analysis/capacity.h"
 #include "analysis/site_line.h"
+#include "analysis/site_trace.h"
 #include "analysis/suspects.h"
 
 #include <stdio.h>
@@ -64,7 +65,7 @@ static struct totals add_up(const struct mistake *mistake)
         totals.before += judgement->growth.bytes_before;
         totals.after += judgement->growth.bytes_after;
         totals.blocks += judgement->growth.blocks;
-        totals.live += listed->site->live_bytes;
+        totals.live += judgement->trace->bytes;
     }
     return totals;
 }
@@ -125,8 +126,11 @@ static const char *advice_for(const struct summary *summary, const struct mistak
     enum python_part python = dictionary_stack(&summary->dictionary, site->stack)->python;
     bool has_python = python == PYTHON_WHOLE || python == PYTHON_CUT;
 
+    if (site->unsampled)
+        return "Record for longer, or with a smaller --sample-stacks, so that stacks say where.";
     if (!site_has_code(summary, site))
-        return site->stack_lost ? "Record with a larger --buffer, so that stacks say where."
+        return site->stack_lost ? "Record with a larger --buffer, or with --sample-stacks, so that "
+                                  "stacks say where."
                                 : "Record the job with stacks, which say where.";
     if (first->judgement.growth.in_size)
         return "Look for a buffer that is appended to, as with torch.cat, and is never cut back.";
@@ -150,7 +154,9 @@ static int describe(const struct summary *summary, const struct mistake *mistake
     struct totals totals = add_up(mistake);
     char rest[96], per_line[24];
 
-    snprintf(rest, sizeof(rest), "%s %s", label_amount(mistake->suspects->book_weight).text, unit);
+    snprintf(rest, sizeof(rest), "%s%s %s",
+             site_is_estimated(mistake->suspects->listed->site) ? "about " : "",
+             label_amount(mistake->suspects->book_weight).text, unit);
     snprintf(per_line, sizeof(per_line), ", %s", unit);
     struct finding *finding =
         mistake_add_finding(summary, mistake, findings, FINDING_LEAK, "keep", rest);

@@ -30,8 +30,10 @@ static const char *find_library(const struct dictionary *dictionary, uint32_t st
 const char *callers_library(struct callers *callers, const struct site *site)
 {
     enum layer layer = site->book->layer;
-    const char **known = map_ensure(&callers->libraries, pack_pair(site->stack, layer));
 
+    if (site->unsampled)
+        return "(stack not sampled)";
+    const char **known = map_ensure(&callers->libraries, pack_pair(site->stack, layer));
     if (known && !*known)
         *known = find_library(&callers->summary->dictionary, site->stack, layer);
     return known ? *known : NULL;
@@ -99,7 +101,7 @@ int tallies_finish(library_tallies *tallies)
     for (size_t i = 0, count = tallies->count; i < count; i++) {
         struct library_tally copy = {tallies->items[i].book, NULL, tallies->items[i].tally};
 
-        if (copy.tally.allocations && array_push(tallies, copy))
+        if (tallies->items[i].library && copy.tally.allocations && array_push(tallies, copy))
             return -1;
     }
     array_sort(tallies, by_library);
@@ -114,6 +116,16 @@ int tallies_finish(library_tallies *tallies)
     return 0;
 }
 
+/* A book's total stays exact where its libraries are estimates. The arithmetic wraps. */
+static int correct_total(library_tallies *tallies, const struct site *site, struct tally shown)
+{
+    struct tally error = {site->allocations - shown.allocations,
+                          site->allocated_bytes - shown.bytes, site->live_blocks - shown.persistent,
+                          site->live_bytes - shown.persistent_bytes};
+
+    return array_push(tallies, (struct library_tally){site->book, NULL, error});
+}
+
 int tallies_of_summary(library_tallies *tallies, const struct summary *summary)
 {
     struct callers callers = CALLERS_OF(summary);
@@ -121,11 +133,14 @@ int tallies_of_summary(library_tallies *tallies, const struct summary *summary)
 
     array_for_each (listed, &summary->sites) {
         const struct site *site = listed->site;
-        struct tally tally = {site->allocations, site->allocated_bytes, site->live_blocks,
-                              site->live_bytes};
+        struct site_figures shown = site_estimate(site);
+        struct tally tally = {shown.allocations, shown.allocated_bytes, shown.live_blocks,
+                              shown.live_bytes};
 
-        if (!status && site->allocations)
+        if (!status && shown.allocations)
             status = tallies_add_site(tallies, &callers, site, tally);
+        if (!status && site->allocations != shown.allocations)
+            status = correct_total(tallies, site, tally);
     }
     callers_free(&callers);
     return status ?: tallies_finish(tallies);

@@ -170,7 +170,7 @@ int loop_evidence_push(struct loop_evidence *evidence, const struct record *reco
     if (record->kind == RECORD_FREE)
         on_free(evidence, record);
     /* Without stacks all sites would look like one, and each allocation like a step. */
-    if (record->kind == RECORD_ALLOC && record->memory.stack)
+    if (record->kind == RECORD_ALLOC && certain_stack(&record->memory))
         return on_allocation(evidence, record, position);
     return 0;
 }

@@ -40,13 +40,19 @@ static void find_largest_site(const struct summary *summary, struct post_mortem 
                               const struct book *book)
 {
     array_for_each (site, &book->sites) {
-        if ((*site)->live_bytes <= oom->largest_site_bytes || site_holds_segments(*site))
+        uint64_t bytes = site_estimate(*site).live_bytes;
+
+        if (bytes <= oom->largest_site_bytes || site_holds_segments(*site))
             continue;
         const struct site *original = replay_original_site(summary, *site);
         if (original == oom->pieces.site)
             continue;
         oom->largest_site = original;
-        oom->largest_site_bytes = (*site)->live_bytes;
+        oom->largest_site_bytes = bytes;
+    }
+    if (!oom->largest_site && book->unsampled && book->unsampled->live_bytes) {
+        oom->largest_site = replay_original_site(summary, book->unsampled);
+        oom->largest_site_bytes = book->unsampled->live_bytes;
     }
 }
 

@@ -54,8 +54,10 @@ static struct phrase describe_live(const struct summary *summary, const struct p
                  "the request itself is larger than all the live blocks, which hold %s",
                  label_bytes(use->live).text);
     else
-        snprintf(phrase.text, sizeof(phrase.text), "live blocks hold %s, and %s%s has the most, %s",
-                 label_bytes(use->live).text, site_line(summary, oom->largest_site).text, holder,
+        snprintf(phrase.text, sizeof(phrase.text),
+                 "live blocks hold %s, and %s%s has the most, %s%s", label_bytes(use->live).text,
+                 site_line(summary, oom->largest_site).text, holder,
+                 site_is_estimated(oom->largest_site) ? "about " : "",
                  label_bytes(oom->largest_site_bytes).text);
     return phrase;
 }

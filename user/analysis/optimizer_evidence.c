@@ -123,9 +123,9 @@ static int on_allocation(struct optimizer_evidence *evidence, const struct recor
 
     if (thread) {
         thread->worked = true;
-        thread->lead = thread->lead ?: record->memory.stack;
+        thread->lead = thread->lead ?: certain_stack(&record->memory);
     }
-    return look_for_loop_start(evidence, record->memory.stack, now);
+    return look_for_loop_start(evidence, certain_stack(&record->memory), now);
 }
 
 /* The end of a call may be among them, and every later call would then seem nested. */

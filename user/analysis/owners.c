@@ -170,6 +170,8 @@ int owners_ask(struct owner_tracker *tracker, const struct block *block,
         return answer(&question, *given);
     if (!holds_tensors(book->layer))
         return answer(&question, book->layer == LAYER_PTA_WORKSPACE ? "workspace" : OWNER_OTHER);
+    if (block->site->unsampled)
+        return answer(&question, "unsampled");
 
     const struct stack_purpose *purpose = purpose_of(tracker, block->site->stack);
     struct pass *pass = map_find(&tracker->passes, book->process->id);

@@ -84,6 +84,16 @@ static int keep_gap(struct summary *summary, const struct record *record)
     return array_push(&summary->gaps, gap);
 }
 
+static int keep_fact(struct summary *summary, const struct record *record)
+{
+    summary->sample_bytes = MAX(summary->sample_bytes, sample_bytes_in(&record->fact));
+    if (summary->sample_bytes && summary->step_rule.kind == STEP_RULE_PYTHON)
+        return fail("--step-on %s needs every stack, and %s was recorded with --sample-stacks; "
+                    "use mstx: or every:",
+                    summary->step_on, summary->path);
+    return dictionary_push(&summary->dictionary, record);
+}
+
 static int keep_record(struct summary *summary, const struct record *record)
 {
     switch (record->kind) {
@@ -94,6 +104,8 @@ static int keep_record(struct summary *summary, const struct record *record)
         return 0;
     case RECORD_LOSS:
         return keep_loss(summary, record);
+    case RECORD_FACT:
+        return keep_fact(summary, record);
     case RECORD_GAP:
         return keep_gap(summary, record);
     case RECORD_NOTICE:

@@ -1,5 +1,6 @@
 #include "analysis/ranks.h"
 
+#include "analysis/sampling.h"
 #include "analysis/site_line.h"
 #include "base/error.h"
 #include "base/units.h"
@@ -112,13 +113,15 @@ static int tally_sites(const struct summary *summary, struct rank *rank, struct 
             continue;
         if (!tally)
             return -1;
-        tally->usual_bytes += rank->has_odd_peak ? 0 : (*site)->bytes_at_peak;
+        tally->usual_bytes += rank->has_odd_peak ? 0 : site_estimate(*site).bytes_at_peak;
         rank->has_growth_per_step |= !listed->judgement.timeline->by_time;
         rank->is_judged |= !listed->judgement.timeline->too_short;
         rank->has_growth_per_hour |= listed->judgement.has_bytes_per_hour;
         if (listed->judgement.verdict != VERDICT_LEAK)
             continue;
         tally->leaking_ranks++;
+        if (listed->judgement.within_unsampled)
+            continue;
         rank->bytes_per_step += listed->judgement.bytes_per_step;
         rank->bytes_per_hour += listed->judgement.bytes_per_hour;
     }
@@ -127,7 +130,8 @@ static int tally_sites(const struct summary *summary, struct rank *rank, struct 
 
 /* The site with the most bytes beyond what it has elsewhere, or else a leak that few ranks have. */
 static void find_odd_site(const struct summary *summary, struct rank *rank,
-                          const struct map *tallies, size_t usual_ranks, size_t judged_ranks)
+                          const struct map *tallies, size_t usual_ranks, size_t judged_ranks,
+                          size_t small_growers)
 {
     uint64_t most = 0;
 
@@ -138,11 +142,16 @@ static void find_odd_site(const struct summary *summary, struct rank *rank,
         if (!tally || (rank->compared_as_rise && listed->judgement.verdict == VERDICT_STARTUP))
             continue;
         uint64_t usual = tally->usual_bytes / MAX(usual_ranks, 1), excess = 0;
+        uint64_t at_peak = site_estimate(*site).bytes_at_peak;
+        size_t leaking = tally->leaking_ranks;
+        /* Another rank may have the same leak, and have sampled too little of it. */
+        if ((*site)->unsampled || judged_by_chance(&listed->judgement))
+            leaking = MAX(leaking, small_growers);
         bool is_rare_leak = listed->judgement.verdict == VERDICT_LEAK &&
-                            tally->leaking_ranks * 2 <= judged_ranks &&
-                            (tally->leaking_ranks == 1 || tally->leaking_ranks * 3 <= judged_ranks);
+                            leaking * 2 <= judged_ranks &&
+                            (leaking == 1 || leaking * 3 <= judged_ranks);
         if (rank->has_odd_peak)
-            excess = (*site)->bytes_at_peak - MIN(usual, (*site)->bytes_at_peak);
+            excess = at_peak - MIN(usual, at_peak);
         else if (is_rare_leak)
             excess = listed->judgement.growth.bytes_after;
         if (excess <= most)
@@ -151,7 +160,7 @@ static void find_odd_site(const struct summary *summary, struct rank *rank,
         rank->site = listed;
         rank->usual_site_bytes = usual;
         rank->has_odd_leak = is_rare_leak;
-        rank->leaking_peers = tally->leaking_ranks;
+        rank->leaking_peers = leaking;
     }
 }
 
@@ -159,15 +168,16 @@ static int compare_peers(const struct summary *summary, struct rank *ranks, size
 {
     struct map tallies = MAP_OF(struct site_tally);
     int result = ranks_line_up(ranks, count) ?: mark_odd_peaks(ranks, count);
-    size_t usual = 0, judged = 0;
+    size_t usual = 0, judged = 0, small_growers = 0;
 
     for (size_t i = 0; i < count && !result; i++) {
         result = tally_sites(summary, &ranks[i], &tallies);
         usual += !ranks[i].has_odd_peak;
         judged += ranks[i].is_judged;
+        small_growers += small_blocks_grow(summary, ranks[i].book);
     }
     for (size_t i = 0; i < count && !result; i++)
-        find_odd_site(summary, &ranks[i], &tallies, usual, judged);
+        find_odd_site(summary, &ranks[i], &tallies, usual, judged, small_growers);
     map_clear(&tallies);
     return result;
 }
@@ -192,8 +202,10 @@ static int add_evidence(const struct summary *summary, const struct rank *rank,
 {
     const struct site *site = rank->site->site;
 
-    if (finding_add_evidence(finding, "%s held %s at its peak, against %s in the usual rank.",
-                             site_line(summary, site).text, label_bytes(site->bytes_at_peak).text,
+    if (!site->unsampled &&
+        finding_add_evidence(finding, "%s held %s at its peak, against %s in the usual rank.",
+                             site_line(summary, site).text,
+                             label_bytes(site_estimate(site).bytes_at_peak).text,
                              label_bytes(rank->usual_site_bytes).text))
         return -1;
     if (rank->has_odd_peak && rank->compared_to &&

@@ -83,7 +83,8 @@ const struct book *replay_original_book(const struct summary *summary, const str
 const struct site *replay_original_site(const struct summary *summary, const struct site *site)
 {
     const struct book *book = replay_original_book(summary, site->book);
-    struct site *const *original = map_find(&book->site_by_stack, site->stack);
+    struct site *const *original =
+        map_find(&book->site_by_stack, site_key(site->stack, site->unsampled));
 
     return *original;
 }

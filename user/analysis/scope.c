@@ -1,5 +1,6 @@
 #include "analysis/scope.h"
 
+#include "analysis/sampling.h"
 #include "base/units.h"
 #include "capture/facts.h"
 
@@ -72,8 +73,10 @@ static struct tally count_sites(const struct summary *summary)
         tally.judged[kind] |= !judgement->timeline->too_short;
         tally.grows |= (leaks || judgement->may_leak) && !judgement->suppressed;
         tally.accepted += leaks && judgement->suppressed;
-        tally.unknown += judgement->verdict == VERDICT_UNKNOWN && site->allocations;
-        tally.unknown_bytes += judgement->verdict == VERDICT_UNKNOWN ? site->live_bytes : 0;
+        if (judgement->verdict == VERDICT_UNKNOWN && (!site->unsampled || judgement->may_leak)) {
+            tally.unknown += site->allocations > 0;
+            tally.unknown_bytes += site_estimate(site).live_bytes;
+        }
         tally.attached_late |= site->book->process->attached_late;
         tally.hidden_pool |= judgement->verdict == VERDICT_CACHE && !site->pool->visible;
     }
@@ -145,6 +148,9 @@ static void add_limits(struct summary *summary, const struct tally *tally)
         add(summary, "; host heap not traced");
     if (tally->attached_late)
         add(summary, "; only blocks from after the attach");
+    if (summary->sample_bytes)
+        add(summary, "; stacks were sampled, so sites are estimates and a leak under %s can hide",
+            label_bytes(LEAST_SAMPLED_BLOCKS * summary->sample_bytes).text);
     if (!summary_is_complete(summary))
         add(summary, "; some events are missing");
 }

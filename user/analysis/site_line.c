@@ -74,13 +74,16 @@ struct place_text site_line(const struct summary *summary, const struct site *si
 
     if (dictionary_stack(&summary->dictionary, site->stack)->depth)
         return stack_line(summary, site->stack, site->book->layer);
-    snprintf(line.text, sizeof(line.text), "a %s site without a stack",
+    snprintf(line.text, sizeof(line.text),
+             site->unsampled ? "the unsampled part of %s" : "a %s site without a stack",
              layer_name(site->book->layer));
     return line;
 }
 
 struct place_text site_without_stack(const struct summary *summary, const struct site *site)
 {
+    if (site->unsampled)
+        return (struct place_text){"left out by --sample-stacks"};
     if (site->stack_lost)
         return (struct place_text){"stacks lost: the buffer was too full"};
     if (dictionary_fact(&summary->dictionary, 0, FACT_ORIGIN))

@@ -77,6 +77,7 @@ static int catch_up(struct site_trace *trace, const struct timeline *timeline)
         return 0;
     if (trace->history.samples < timeline->closing_from || !trace->history.samples)
         note_change(trace);
+    trace->most_error = MAX(trace->most_error, trace->error);
     trace->sampled_bytes = trace->bytes;
     trace->sampled_blocks = trace->blocks;
     return history_extend(&trace->history, timeline->samples, trace->bytes, trace->blocks);
@@ -96,6 +97,19 @@ struct site_trace *tracer_trace(struct tracer *tracer, const void *subject,
     return catch_up(*trace, timeline) ? NULL : *trace;
 }
 
+void trace_take_level(struct site_trace *trace, const struct site *site)
+{
+    trace->bytes = site->live_bytes;
+    trace->blocks = site->live_blocks;
+    if (site->unsampled) {
+        trace->bytes += site->book->drawn_bytes;
+        trace->blocks += site->book->drawn_blocks;
+    } else if (site_has_drawn_blocks(site)) {
+        trace->bytes = site_estimate(site).live_bytes;
+        trace->error = site_estimate_error(site);
+    }
+}
+
 static struct site_trace *update(struct tracer *tracer, const struct site *site,
                                  const struct timeline *timeline)
 {
@@ -108,10 +122,11 @@ static struct site_trace *update(struct tracer *tracer, const struct site *site,
         whole->blocks = site->book->live_blocks;
     }
     struct site_trace *trace = tracer_trace(tracer, site, timeline);
-    if (trace) {
-        trace->bytes = site->live_bytes;
-        trace->blocks = site->live_blocks;
-    }
+    if (trace)
+        trace_take_level(trace, site);
+    if (site_has_drawn_blocks(site) && site->book->unsampled &&
+        !update(tracer, site->book->unsampled, timeline))
+        return NULL;
     return trace;
 }
 

@@ -8,7 +8,13 @@
 /* Ages are in the samples of the process's timeline. An old block has outlived its step. */
 struct site_trace {
     struct history history;
-    uint64_t bytes, blocks; /* live now */
+    /*
+     * Live now. An estimated site has its estimated bytes, but only the blocks that were seen,
+     * whose count says how much is chance. The unsampled site has all the blocks that were in a
+     * draw.
+     */
+    uint64_t bytes, blocks;
+    uint64_t error, most_error; /* the standard error of `bytes`: now, and the most in any sample */
     uint64_t sampled_bytes, sampled_blocks;
     uint64_t crest_bytes; /* the most in any sample */
 

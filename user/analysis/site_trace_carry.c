@@ -48,6 +48,7 @@ static void carry_figures(struct carrier *carrier, struct site_trace *trace)
     CARRY(carrier, trace->drops);
     CARRY(carrier, trace->dropped_blocks);
     CARRY(carrier, trace->rises_since_drop);
+    CARRY(carrier, trace->most_error);
 }
 
 static int carry_history(struct carrier *carrier, struct history *history)
@@ -87,9 +88,9 @@ static int send_site(struct tracer *tracer, const struct site *site, struct carr
     carry_number(carrier, false);
     carry_figures(carrier, trace);
     if (carry_history(carrier, &trace->history) ||
-        carrier_push(
-            carrier, sink, book->process->id, 0,
-            (struct carried_record){CARRIED_HISTORY, book->layer, book->device, site->stack}))
+        carrier_push(carrier, sink, book->process->id, 0,
+                     (struct carried_record){CARRIED_HISTORY, book->layer, book->device,
+                                             site->stack, .unsampled = site->unsampled}))
         return -1;
     if (!trace->freeing_stack)
         return 0;
@@ -175,8 +176,7 @@ static int take_history(struct tracer *tracer, const struct process *process,
     struct site_trace *trace = tracer->latest_carried = tracer_trace(tracer, site, timeline);
     if (!trace)
         return -1;
-    trace->bytes = site->live_bytes;
-    trace->blocks = site->live_blocks;
+    trace_take_level(trace, site);
     if (!continues)
         return 0;
     carry_figures(carrier, trace);

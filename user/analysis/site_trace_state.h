@@ -24,6 +24,8 @@ struct timeline *tracer_timeline(struct tracer *tracer, const struct process *pr
 struct site_trace *tracer_trace(struct tracer *tracer, const void *subject,
                                 const struct timeline *timeline);
 
+void trace_take_level(struct site_trace *trace, const struct site *site);
+
 static inline bool tracer_follows(const struct tracer *tracer, const struct process *process)
 {
     return tracer->clock != CLOCK_OPEN_STEPS || !steps_are_windows(&process->steps);

@@ -13,7 +13,7 @@ uint64_t summary_site_id(const struct summary *summary, const struct site *site)
 {
     const struct stack *stack = dictionary_stack(&summary->dictionary, site->stack);
     const char *layer = layer_name(site->book->layer);
-    uint64_t id = XXH3_64bits(layer, strlen(layer));
+    uint64_t id = XXH3_64bits_withSeed(layer, strlen(layer), site->unsampled);
 
     for (uint32_t i = 0; i < stack->depth; i++)
         id = frame_hash(dictionary_frame(&summary->dictionary, stack->frames[i]), id);
@@ -36,9 +36,10 @@ static int compare_sites(const void *left, const void *right)
 {
     const struct site *a = ((const struct listed_site *)left)->site;
     const struct site *b = ((const struct listed_site *)right)->site;
+    struct site_figures x = site_estimate(a), y = site_estimate(b);
 
-    return COMPARE(b->live_bytes, a->live_bytes) ?: COMPARE(b->bytes_at_peak, a->bytes_at_peak) ?:
-           order_books(a->book, b->book) ?: COMPARE(a->stack, b->stack);
+    return COMPARE(y.live_bytes, x.live_bytes) ?: COMPARE(y.bytes_at_peak, x.bytes_at_peak) ?:
+           order_books(a->book, b->book) ?: COMPARE(a->stack, b->stack) ?: COMPARE(a->unsampled, b->unsampled);
 }
 
 static int list_book(struct summary *summary, const struct book *book)

@@ -40,8 +40,9 @@ struct summary {
     struct start_record start;
     struct ledger_totals totals; /* with the number of events */
     uint64_t duration_ns;
-    bool has_blind_spots; /* a notice says that events went unseen */
-    bool finished;        /* false if the capture was cut off or is still growing */
+    uint64_t sample_bytes; /* of --sample-stacks, the largest among merged inputs; or 0 */
+    bool has_blind_spots;  /* a notice says that events went unseen */
+    bool finished;         /* false if the capture was cut off or is still growing */
 
     /* The most trusted source that any process has, and the most steps among those that have it. */
     enum step_source step_source;

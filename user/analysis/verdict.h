@@ -28,7 +28,8 @@ struct judgement {
     bool has_bytes_per_step, has_bytes_per_hour;
     double bytes_per_step, bytes_per_hour;
     bool suppressed;
-    bool filled_device; /* `growth` ends where memory ran out */
+    bool within_unsampled; /* the leak of its book's unsampled site includes its own */
+    bool filled_device;    /* `growth` ends where memory ran out */
     struct growth growth;
     const struct history *history;
     const struct timeline *timeline;

@@ -1,0 +1,20 @@
+/* What --sample-stacks means for verdicts and findings. docs/recording.md has the rules. */
+#pragma once
+
+#include "analysis/summary.h"
+
+/* In standard errors: what a site must gain to be called a leak. */
+#define CLEAR_GAIN 4
+/* What that takes of a site that began empty. */
+#define LEAST_SAMPLED_BLOCKS ((uint64_t)CLEAR_GAIN * CLEAR_GAIN)
+
+/* Its history depends on which blocks were drawn. */
+bool judged_by_chance(const struct judgement *judgement);
+/* The exact history of the book's blocks that were in a draw keeps growing. */
+bool small_blocks_grow(const struct summary *summary, const struct book *book);
+
+/* Takes back the verdicts that chance could explain. Call it once every site has one. */
+void sampling_review_verdicts(struct summary *summary);
+/* Adds to a finding what its figures are worth. */
+int sampling_qualify(const struct summary *summary, struct finding *finding);
+bool finding_is_estimated(const struct finding *finding);
