@@ -88,6 +88,10 @@ int results_print(FILE *out, const struct summary *summary, const struct options
 
 int results_export(struct export_request request, unsigned formats, struct export_written *written)
 {
+    /* Most formats are others', and have no place to say it. */
+    if (formats && request.summary->sample_bytes)
+        console_say("msleaks-bpf: stacks were sampled, so figures by site or line are estimates, "
+                    "and lists of blocks lack some stacks");
     for (unsigned i = 0; export_formats[i].name; i++) {
         struct progress_bar bar;
         char label[64];

@@ -34,14 +34,15 @@ static int add_frames(struct run_site *site, const struct dictionary *dictionary
 static int add_site(struct run_book *book, const struct summary *summary, const struct site *site)
 {
     const struct listed_site *listed = summary_listed(summary, site);
+    struct site_figures shown = site_estimate(site);
 
-    if (!listed)
+    if (!listed || site->unsampled)
         return 0;
     struct run_site added = {listed->id,
                              .line = site_line(summary, site),
-                             .allocations = site->allocations,
-                             .live_bytes = site->live_bytes,
-                             .bytes_at_peak = site->bytes_at_peak,
+                             .allocations = shown.allocations,
+                             .live_bytes = shown.live_bytes,
+                             .bytes_at_peak = shown.bytes_at_peak,
                              .site = site};
     return array_push(&book->sites, added)
                ?: add_frames(array_last(&book->sites), &summary->dictionary, false)
@@ -52,6 +53,7 @@ int run_of_summary(struct run *run, const struct summary *summary)
 {
     run->summary = summary;
     run->complete = summary_is_complete(summary);
+    run->sample_bytes = summary->sample_bytes;
     array_for_each (listed, &summary->books) {
         const struct book *book = *listed;
         const struct process *process = book->process;

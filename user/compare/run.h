@@ -26,6 +26,7 @@ struct run_book {
 struct run {
     const char *name;
     bool complete;
+    uint64_t sample_bytes; /* not 0 if its sites are estimates */
     ARRAY(struct run_book) books;
     const struct summary *summary; /* NULL if it was stored */
 };

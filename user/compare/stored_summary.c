@@ -132,14 +132,18 @@ static int read_frames(struct stored *stored, struct run_site *site, const cJSON
 static int read_site(struct stored *stored, const cJSON *item)
 {
     struct run_book key = key_of(stored, item);
+    const cJSON *figures =
+        cJSON_IsObject(member(item, "estimate")) ? member(item, "estimate") : item;
     struct run_site site = {
         strtoull(text_of(item, "id") ?: "", NULL, 16),
         .line = {"?"},
-        .allocations = number_of(stored, item, "allocations"),
-        .live_bytes = number_of(stored, item, "live_bytes"),
-        .bytes_at_peak = number_of(stored, item, "bytes_at_peak"),
+        .allocations = number_of(stored, figures, "allocations"),
+        .live_bytes = number_of(stored, figures, "live_bytes"),
+        .bytes_at_peak = number_of(stored, figures, "bytes_at_peak"),
     };
 
+    if (cJSON_IsTrue(member(item, "stack_unsampled")))
+        return 0;
     array_for_each (book, &stored->run->books)
         if (book->process == key.process && book->device == key.device && book->layer == key.layer)
             return array_push(&book->sites, site)
@@ -205,6 +209,7 @@ int run_of_stored_summary(struct run *run, const char *path, const struct filter
     if (!root)
         return -1;
     run->complete = cJSON_IsTrue(member(root, "complete"));
+    run->sample_bytes = (uint64_t)small_or(&stored, root, "sample_stacks_bytes", 0);
     int status = read_list(&stored, "processes", read_process) ?:
                  read_list(&stored, "books", read_book) ?: read_list(&stored, "sites", read_site);
     if (!status && stored.faulty)

@@ -62,6 +62,7 @@ struct hotspots {
     uint64_t shallow_calls; /* with only their caller for a stack */
     bool has_calls;         /* it was recorded with --api */
     bool has_sources;       /* it was recorded with --source */
+    bool is_estimated;      /* it was recorded with --sample-stacks */
     struct hot_figures total;
     struct hot_figures unplaced;  /* the part of the total that has no caller in its stack */
     ARRAY(struct hot_file) files; /* the job's own first, then hottest first */

@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "hotspots/listing.h"
+#include "output/sampling_note.h"
 
 #include <inttypes.h>
 
@@ -216,6 +217,7 @@ int hotspots_view(const struct view_request *request, const struct hotspots *map
                     "which do",
                     options->file);
     sheet_begin(&drawing.sheet, request, "hotspots");
+    note_estimates(&drawing.sheet, request->summary->sample_bytes);
     note_scope(&drawing.sheet, map);
     note_missing_code(&drawing.sheet, map, options);
     if (request->notation == AS_JSON)

@@ -30,10 +30,15 @@ static bool is_integer(const struct hotspots *map, enum hot_figure figure)
     return figure_columns[figure].unit == 1 && map->total.of[figure] <= INT32_MAX;
 }
 
+static const char *title_end(const struct hotspots *map, enum hot_figure figure)
+{
+    return map->is_estimated && figure < HOT_LAUNCHES ? " (estimate)" : "";
+}
+
 static void declare_figures(FILE *out, const struct hotspots *map)
 {
     for (unsigned i = 0; i < HOT_FIGURE_COUNT; i++)
-        fprintf(out, ",\"%s\":%d", figure_columns[i].title,
+        fprintf(out, ",\"%s%s\":%d", figure_columns[i].title, title_end(map, i),
                 is_integer(map, i) ? DTYPE_INTEGER : DTYPE_FLOAT);
 }
 
@@ -41,7 +46,7 @@ static void declare_figures(FILE *out, const struct hotspots *map)
 static void write_figures(FILE *out, const struct hotspots *map, const struct hot_figures *figures)
 {
     for (unsigned i = 0; i < HOT_FIGURE_COUNT; i++)
-        fprintf(out, ",\"%s\":[%.*f]", figure_columns[i].title,
+        fprintf(out, ",\"%s%s\":[%.*f]", figure_columns[i].title, title_end(map, i),
                 is_integer(map, i) ? 0 : figure_columns[i].digits,
                 hotspots_know(map, i) ? (double)figures->of[i] / (double)figure_columns[i].unit
                                       : -1.0);

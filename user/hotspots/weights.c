@@ -53,12 +53,14 @@ int weigh_stacks(struct map *weights, struct hotspots *map, const struct summary
     if (!filter_has_layer(&summary->options.filter, map->layer))
         map->layer = (enum layer)__builtin_ctz(chosen);
     map->has_calls = api_was_recorded(summary);
+    map->is_estimated = summary->sample_bytes;
     map->has_sources = dictionary_fact(&summary->dictionary, 0, FACT_SOURCES);
     array_for_each (listed, &summary->sites) {
         const struct site *site = listed->site;
-        struct hot_figures figures = {{site->allocations, site->allocated_bytes, site->live_bytes}};
+        struct site_figures shown = site_estimate(site);
+        struct hot_figures figures = {{shown.allocations, shown.allocated_bytes, shown.live_bytes}};
 
-        if (!site->allocations)
+        if (!shown.allocations)
             continue;
         if (site->book->layer != map->layer)
             map->other_layers |= 1U << site->book->layer;

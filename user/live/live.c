@@ -47,7 +47,7 @@ static int on_event(void *context, const struct event *event)
         struct floor *floor = map_find(&live->pushing->sites, (uintptr_t)site);
 
         if (floor)
-            floor_see(floor, site->live_bytes);
+            floor_see(floor, site_estimate(site).live_bytes);
     }
     return watch_book(live, event->book);
 }
@@ -172,6 +172,9 @@ int live_push(struct live *live, const struct record *record)
     case RECORD_OOM_KILL:
         live->counters.oom_kills++;
         return 0;
+    case RECORD_FACT:
+        live->view.sample_bytes = sample_bytes_in(&record->fact) ?: live->view.sample_bytes;
+        return push_to_process(live, record);
     case RECORD_NOTICE:
         return keep_notice(live, &record->notice);
     default:
@@ -184,12 +187,13 @@ static int end_sites_interval(const struct live *live, struct map *floors, const
     array_for_each (site, &book->sites) {
         uintptr_t key = (uintptr_t)*site;
         struct floor *floor = map_find(floors, key);
+        uint64_t live_bytes = site_estimate(*site).live_bytes;
 
-        if (!floor && !(*site)->live_bytes)
+        if (!floor && !live_bytes)
             continue;
         if (!floor && !(floor = map_ensure(floors, key)))
             return -1;
-        floor_end_interval(floor, &live->clock, (*site)->live_bytes);
+        floor_end_interval(floor, &live->clock, live_bytes);
         if (floor_is_empty(floor))
             map_remove(floors, key);
     }

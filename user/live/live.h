@@ -47,8 +47,9 @@ struct live_device {
 };
 
 struct live_view {
-    uint64_t time;        /* from the start of the recording */
-    uint64_t growth_span; /* the longest time that growth is taken over, in nanoseconds */
+    uint64_t time;         /* from the start of the recording */
+    uint64_t growth_span;  /* the longest time that growth is taken over, in nanoseconds */
+    uint64_t sample_bytes; /* not 0 if the lines are estimates */
     size_t processes, attached_late;
     struct live_counters counters;
     ARRAY(struct live_device) devices; /* NPUs in order, then the host */

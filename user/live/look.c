@@ -75,12 +75,13 @@ static int add_lines(struct live *live, const struct watched_process *process,
 
     array_for_each (site, &book->sites) {
         const struct floor *floor = map_find(&process->sites, (uintptr_t)*site);
+        struct site_figures shown = site_estimate(*site);
 
         /* A traced pool's own book has the lines that matter. */
-        if ((!floor && !(*site)->live_bytes) || site_holds_segments(*site))
+        if ((!floor && !shown.live_bytes) || site_holds_segments(*site))
             continue;
-        struct live_line line = {book, line_of(live, *site), (*site)->live_bytes,
-                                 (*site)->live_blocks, rate_of(live, floor, span)};
+        struct live_line line = {book, line_of(live, *site), shown.live_bytes, shown.live_blocks,
+                                 rate_of(live, floor, span)};
         if (!line.text || array_push(&live->view.lines, line))
             return -1;
     }

@@ -37,13 +37,13 @@ static void write_row(FILE *out, const char *event, const char *name, int32_t de
     fprintf(out, ",%" PRId64 "\n", (new ? *new : 0) - (base ? *base : 0));
 }
 
-static void write_site(FILE *out, const struct site_pair *pair)
+static void write_site(FILE *out, const struct site_pair *pair, bool estimated)
 {
     int64_t base = pair->base ? (int64_t)pair->base->live_bytes : 0, new = base + pair->live_change;
-    char name[sizeof(struct place_text) + 32];
+    char name[sizeof(struct place_text) + 48];
 
-    snprintf(name, sizeof(name), "%s [%s]", (pair->new ?: pair->base)->line.text,
-             layer_name(pair->book->layer));
+    snprintf(name, sizeof(name), "%s [%s]%s", (pair->new ?: pair->base)->line.text,
+             layer_name(pair->book->layer), estimated ? " (estimated)" : "");
     write_row(out, "SITE", name, pair->book->device, pair->base ? &base : NULL,
               pair->new ? &new : NULL);
 }
@@ -53,7 +53,8 @@ void compare_csv_write(FILE *out, const struct compared *compared)
     fputs(HEADER, out);
     if (!compared->launches) {
         array_for_each (pair, &compared->runs->sites)
-            write_site(out, pair);
+            write_site(out, pair,
+                       compared->runs->base.sample_bytes || compared->runs->new.sample_bytes);
         return;
     }
     array_for_each (pair, &compared->launches->pairs) {

@@ -1,4 +1,5 @@
 #include "output/compare_outputs.h"
+#include "output/sampling_note.h"
 #include "output/sheet.h"
 
 #define DEFAULT_ROWS 15
@@ -144,6 +145,8 @@ int compare_view(const struct view_request *request, const struct compared *comp
     struct sheet sheet;
 
     sheet_begin(&sheet, request, "compare");
+    note_estimates(&sheet,
+                   MAX(compared->runs->base.sample_bytes, compared->runs->new.sample_bytes));
     if (!compared->runs->base.complete)
         sheet_note(&sheet, "The base is incomplete, so its figures may be wrong.");
     if (!compared->runs->new.complete)

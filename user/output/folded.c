@@ -26,8 +26,8 @@ static int write_site(FILE *out, const struct summary *summary, const struct sit
         return 0;
     if (places_of(&places, &summary->dictionary, stack, site->book->layer))
         return -1;
-    fprintf(out, "pid %" PRIu32 " %s", site->book->process->pid,
-            label_device(site->book->device).text);
+    fprintf(out, "pid %" PRIu32 " %s%s", site->book->process->pid,
+            label_device(site->book->device).text, site_is_estimated(site) ? " (estimated)" : "");
     if (site->book->process->host) {
         struct place_text host;
 
@@ -54,9 +54,10 @@ static int write_file(struct export_job *job, enum layer layer, bool at_peak)
         return -1;
     array_for_each (listed, &summary->sites) {
         const struct site *site = listed->site;
+        struct site_figures shown = site_estimate(site);
 
         if (site->book->layer == layer &&
-            write_site(out, summary, site, at_peak ? site->bytes_at_peak : site->live_bytes))
+            write_site(out, summary, site, at_peak ? shown.bytes_at_peak : shown.live_bytes))
             return -1;
     }
     return 0;

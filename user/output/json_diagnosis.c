@@ -1,6 +1,7 @@
 #include "output/json_diagnosis.h"
 
 #include "analysis/capacity.h"
+#include "analysis/sampling.h"
 #include "analysis/site_line.h"
 #include "analysis/site_trace.h"
 #include "base/text.h"
@@ -53,6 +54,7 @@ static cJSON *finding_item(struct json *json, const struct finding *finding)
     json_add_text(json, item, "kind", finding_kind_name(finding->kind));
     add_site_ids(json, item, finding);
     json_add_text(json, item, "text", finding->text);
+    json_add_bool(json, item, "estimated", finding_is_estimated(finding));
     cJSON *evidence = json_add(json, item, "evidence", cJSON_CreateArray());
     array_for_each (sentence, &finding->evidence)
         json_add(json, evidence, NULL, json_create_text(*sentence));
@@ -194,20 +196,47 @@ static void add_release(struct json *json, cJSON *site, const struct listed_site
         json_add_null(json, item, "freed_by");
 }
 
-void json_add_judgement(struct json *json, cJSON *site, const struct listed_site *listed)
+static void add_course(struct json *json, cJSON *object, const struct listed_site *listed)
 {
     const struct judgement *judgement = &listed->judgement;
 
-    json_add_text(json, site, "verdict", verdict_name(judgement->verdict));
-    json_add_text(json, site, "reason", judgement->reason);
-    add_rate(json, site, "bytes_per_step", judgement->has_bytes_per_step,
+    add_rate(json, object, "bytes_per_step", judgement->has_bytes_per_step,
              judgement->bytes_per_step);
-    add_rate(json, site, "bytes_per_hour", judgement->has_bytes_per_hour,
+    add_rate(json, object, "bytes_per_hour", judgement->has_bytes_per_hour,
              judgement->bytes_per_hour);
-    json_add_bool(json, site, "suppressed", judgement->suppressed);
     if (judgement->verdict == VERDICT_LATE_RELEASE)
-        add_release(json, site, listed);
+        add_release(json, object, listed);
     /* The other sites, which are most, have nothing to show. */
     if (judgement->verdict != VERDICT_TRANSIENT && judgement->verdict != VERDICT_STARTUP)
-        add_history(json, site, judgement);
+        add_history(json, object, judgement);
+}
+
+/* Whatever is estimated is in here alone, so that no reader can take it for a count. */
+static void add_estimate(struct json *json, cJSON *site, const struct listed_site *listed)
+{
+    struct site_figures figures = site_estimate(listed->site);
+    cJSON *item = json_add(json, site, "estimate", cJSON_CreateObject());
+
+    json_add_integer(json, item, "allocations", figures.allocations);
+    json_add_integer(json, item, "live_blocks", figures.live_blocks);
+    json_add_integer(json, item, "live_bytes", figures.live_bytes);
+    json_add_integer(json, item, "live_bytes_error", site_estimate_error(listed->site));
+    json_add_integer(json, item, "freed_after_steps_bytes", figures.teardown_bytes);
+    json_add_integer(json, item, "bytes_at_peak", figures.bytes_at_peak);
+    add_course(json, item, listed);
+    json_add_null(json, site, "bytes_per_step");
+    json_add_null(json, site, "bytes_per_hour");
+}
+
+void json_add_judgement(struct json *json, cJSON *site, const struct listed_site *listed)
+{
+    json_add_text(json, site, "verdict", verdict_name(listed->judgement.verdict));
+    json_add_text(json, site, "reason", listed->judgement.reason);
+    json_add_bool(json, site, "suppressed", listed->judgement.suppressed);
+    if (site_is_estimated(listed->site)) {
+        add_estimate(json, site, listed);
+        return;
+    }
+    add_course(json, site, listed);
+    json_add_null(json, site, "estimate");
 }

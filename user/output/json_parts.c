@@ -86,6 +86,7 @@ void json_add_stacks(struct json *json, cJSON *object, const struct site *site)
 
     json_add_bool(json, object, "stack_cut", stack->cut);
     json_add_bool(json, object, "stack_lost", site->stack_lost);
+    json_add_bool(json, object, "stack_unsampled", site->unsampled);
     json_add_bool(json, object, "python_cut", stack->python == PYTHON_CUT);
     json_add_text(json, object, "python_status", statuses[stack->python]);
     add_native_stack(json, object, stack);

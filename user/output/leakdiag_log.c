@@ -27,11 +27,16 @@ static int gather(void *context, const struct block *block)
     return array_push(&gathering->blocks, (struct held){block->site, block->size});
 }
 
+static uint64_t stack_key(const struct held *block)
+{
+    return site_key(block->site->stack, block->site->unsampled);
+}
+
 static int by_stack_and_size(const void *left, const void *right)
 {
     const struct held *a = left, *b = right;
 
-    return COMPARE(a->site->stack, b->site->stack) ?: COMPARE(a->size, b->size);
+    return COMPARE(stack_key(a), stack_key(b)) ?: COMPARE(a->size, b->size);
 }
 
 static int by_device(const void *left, const void *right)
@@ -127,9 +132,10 @@ static void write_summary(FILE *out, const struct summary *summary, const struct
             " sp=\"\" name=\"Linux\"/>\n<LEAKDIAG_SETTINGS>\n<ALLOCATOR num=\"%d\" state=\"on\" "
             "layer=\"%s\"/>\n</LEAKDIAG_SETTINGS>\n",
             layer, layer_name(layer));
-    fprintf(out, "<CAPTURE time_ns=\"%" PRIu64 "\" step=\"%" PRIu32 "\" complete=\"%s\"/>\n", time,
-            steps_are_windows(&process->steps) ? 0 : process->steps.latest,
-            summary_is_complete(summary) ? "true" : "false");
+    fprintf(out, "<CAPTURE time_ns=\"%" PRIu64 "\" step=\"%" PRIu32 "\" complete=\"%s\"%s/>\n",
+            time, steps_are_windows(&process->steps) ? 0 : process->steps.latest,
+            summary_is_complete(summary) ? "true" : "false",
+            summary->sample_bytes ? " stacks=\"sampled\"" : "");
     fputs("</SUMMARY_INFO>\n", out);
 }
 
@@ -144,7 +150,7 @@ int leakdiag_log_write(FILE *out, const struct summary *summary, const struct pr
     array_sort(&gathering.blocks, by_stack_and_size);
     fputs("<?xml version=\"1.0\"?>\n<logdata>\n<LEAKS ver=\"" LOG_VERSION "\">\n", out);
     for (size_t first = 0, i = 1; i <= count; i++) {
-        if (i < count && blocks[i].site->stack == blocks[first].site->stack)
+        if (i < count && stack_key(&blocks[i]) == stack_key(&blocks[first]))
             continue;
         write_stack(out, summary, &blocks[first], i - first);
         first = i;

@@ -156,6 +156,8 @@ static void write_lines(struct page *page, const struct live_view *view)
         begin_series(page);
         add_book(page, line->book);
         add_text(page, "line", line->text);
+        if (view->sample_bytes)
+            add_text(page, "estimated", "true");
         end_series(page, line->growth.per_second);
     }
 }

@@ -180,8 +180,9 @@ static void put_sample(struct profile *profile, const struct listed_site *listed
 {
     const struct site *site = listed->site;
     const struct stack *stack = dictionary_stack(&profile->summary->dictionary, site->stack);
-    const uint64_t figures[] = {site->allocations, site->allocated_bytes, site->live_blocks,
-                                site->live_bytes};
+    struct site_figures shown = site_estimate(site);
+    const uint64_t figures[] = {shown.allocations, shown.allocated_bytes, shown.live_blocks,
+                                shown.live_bytes};
     struct message sample = {0}, locations = {0}, values = {0};
     char text[24];
 
@@ -202,6 +203,8 @@ static void put_sample(struct profile *profile, const struct listed_site *listed
         put_label(profile, &sample, "host", site->book->process->host);
     snprintf(text, sizeof(text), "%016" PRIx64, listed->id);
     put_label(profile, &sample, "site", text);
+    if (site_is_estimated(site))
+        put_label(profile, &sample, "estimated", "true");
     message_put_nested(&profile->message, PROFILE_SAMPLE, &sample);
 }
 
@@ -228,7 +231,7 @@ static void put_header(struct profile *profile)
     struct message *message = &profile->message;
     enum layer first = main_layer(summary, NULL);
     unsigned done = 1U << first;
-    char comment[128];
+    char comment[192];
 
     string_index(profile, "");
     put_sample_types(profile, first);
@@ -237,8 +240,9 @@ static void put_header(struct profile *profile)
             put_sample_types(profile, (*book)->layer);
         done |= 1U << (*book)->layer;
     }
-    snprintf(comment, sizeof(comment), "Sample types without a prefix are of layer %s.%s",
-             layer_name(first), summary_is_complete(summary) ? "" : " The capture is incomplete.");
+    snprintf(comment, sizeof(comment), "Sample types without a prefix are of layer %s.%s%s",
+             layer_name(first), summary_is_complete(summary) ? "" : " The capture is incomplete.",
+             summary->sample_bytes ? " Stacks were sampled, so the values are estimates." : "");
     message_put_number(message, PROFILE_COMMENT, string_index(profile, comment));
     message_put_number(message, PROFILE_DEFAULT_TYPE, string_index(profile, "inuse_space"));
     message_put_number(message, PROFILE_TIME, summary->start.wall_ns);
@@ -269,7 +273,8 @@ int pprof_write(struct export_job *job)
     array_for_each (frame, &summary->dictionary.frames)
         put_frame(&profile, frame);
     array_for_each (listed, &summary->sites)
-        put_sample(&profile, listed);
+        if (!listed->site->unsampled)
+            put_sample(&profile, listed);
     int status = profile.message.failed ? fail_no_memory() : write_gzipped(job, &profile.message);
     array_free(&profile.message.bytes);
     map_clear(&profile.strings);

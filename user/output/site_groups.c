@@ -30,7 +30,9 @@ static bool held_until_teardown(const struct listed_site *listed)
 
 static uint64_t held_bytes(const struct listed_site *listed)
 {
-    return listed->site->live_bytes + held_until_teardown(listed) * listed->site->teardown_bytes;
+    struct site_figures figures = site_estimate(listed->site);
+
+    return figures.live_bytes + held_until_teardown(listed) * figures.teardown_bytes;
 }
 
 static int add_site(struct site_groups *groups, const struct summary *summary, size_t *number,
@@ -38,6 +40,7 @@ static int add_site(struct site_groups *groups, const struct summary *summary, s
 {
     const struct listed_site *listed = &summary->sites.items[order];
     const struct site *site = listed->site;
+    struct site_figures figures = site_estimate(site);
 
     if (!*number && array_push(&groups->list, (struct site_group){site, order}))
         return -1;
@@ -48,11 +51,12 @@ static int add_site(struct site_groups *groups, const struct summary *summary, s
         group->largest = site;
     group->stacks++;
     group->holders += held_bytes(listed) > 0;
-    group->allocations += site->allocations;
-    group->held_blocks += site->live_blocks + held_until_teardown(listed) * site->teardown_blocks;
+    group->allocations += figures.allocations;
+    group->held_blocks +=
+        figures.live_blocks + held_until_teardown(listed) * figures.teardown_blocks;
     group->held_bytes += held_bytes(listed);
-    group->live_bytes += site->live_bytes;
-    group->bytes_at_peak += site->bytes_at_peak;
+    group->live_bytes += figures.live_bytes;
+    group->bytes_at_peak += figures.bytes_at_peak;
     group->live_steps = MAX(group->live_steps, site->live_steps);
     return 0;
 }

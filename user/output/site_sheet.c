@@ -1,6 +1,7 @@
 #include "output/site_sheet.h"
 
 #include "analysis/moment.h"
+#include "output/sampling_note.h"
 #include "output/stack_text.h"
 
 #define DEFAULT_ROWS 10
@@ -16,6 +17,7 @@ void site_sheet_begin(struct site_sheet *page, const struct view_request *reques
     page->summary = request->summary;
     page->lines = MAP_OF(struct named_site);
     sheet_begin(&page->sheet, request, view_name);
+    note_sampled_blocks(&page->sheet);
 }
 
 int site_sheet_end(struct site_sheet *page)
@@ -73,13 +75,17 @@ void write_site_shares(struct site_sheet *page, const char *key, const char *tit
         {"blocks", "BLOCKS", COLUMN_COUNT},
         {"bytes", "BYTES", COLUMN_BYTES},
         SITE_COLUMNS,
+        {"estimated_bytes", "ESTIMATE", COLUMN_BYTES},
     };
 
-    sheet_table(&page->sheet, key, title, columns, COUNT_OF(columns));
+    sheet_table(&page->sheet, key, title, columns,
+                COUNT_OF(columns) - !page->summary->sample_bytes);
     sheet_limit_rows(&page->sheet, DEFAULT_ROWS);
     array_for_each (share, &shares->sites)
-        sheet_row(&page->sheet, (struct cell[]){BOOK_CELLS(share->site->book), CELL(share->blocks),
-                                                CELL(share->bytes), SITE_CELLS(page, share->site)});
+        sheet_row(&page->sheet,
+                  (struct cell[]){BOOK_CELLS(share->site->book), CELL(share->blocks),
+                                  CELL(share->bytes), SITE_CELLS(page, share->site),
+                                  CELL_IF(!share->site->unsampled, share->estimated_bytes)});
 }
 
 void begin_blocks(struct site_sheet *page, const char *key, const char *title)

@@ -71,6 +71,8 @@ static int write_snapshot(struct export_job *job, const struct process *process,
         return -1;
     pickle_begin(&pickler, out);
     pickle_begin_dictionary(&pickler);
+    if (summary->sample_bytes)
+        pickle_number_field(&pickler, "sample_stacks_bytes", summary->sample_bytes);
     pickle_text(&pickler, "device_traces");
     pickle_begin_list(&pickler);
     array_for_each (state, states) {

@@ -113,6 +113,10 @@ static void write_totals(FILE *out, const struct summary *summary)
     text_write_json(out, run_id && *run_id ? run_id : NULL);
     fprintf(out, ",\n \"lost\": {\"events\": %" PRIu64 ", \"stacks\": %" PRIu64 "},\n",
             summary->totals.lost_events, summary->totals.lost_stacks);
+    if (summary->sample_bytes)
+        fprintf(out, " \"sample_stacks_bytes\": %" PRIu64 ",\n", summary->sample_bytes);
+    else
+        fputs(" \"sample_stacks_bytes\": null,\n", out);
     write_dropped(out, ledger_dropped(summary->ledger));
     fprintf(out, " \"unreadable_messages\": %" PRIu64, summary->totals.unreadable_messages);
 }

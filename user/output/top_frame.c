@@ -117,6 +117,9 @@ static size_t write_head(struct screen *screen, const struct live_view *view, bo
     if ((counters->lost_events || counters->blind_spots) && lines++)
         screen_line(screen, STYLE_PLAIN, "  Some calls were not seen, so figures can be wrong.%s",
                     counters->lost_events ? " Try a larger --buffer." : "");
+    if (view->sample_bytes && lines++)
+        screen_line(screen, STYLE_PLAIN, "  Stacks are sampled below %s, so sites are estimates.",
+                    label_bytes(view->sample_bytes).text);
     for (size_t i = 0; i < LIVE_NOTICES && view->notices[i]; i++, lines++)
         screen_line(screen, STYLE_PLAIN, "  Note: %s", view->notices[i]);
     return lines;

@@ -2,6 +2,7 @@
 #include "analysis/libraries.h"
 #include "base/error.h"
 #include "output/heap_note.h"
+#include "output/sampling_note.h"
 #include "output/view_writers.h"
 
 #define DEFAULT_ROWS 50
@@ -98,6 +99,7 @@ static int write_blocks(const struct view_request *request, const char *name, co
         .event = follow_dump_ids, .block_left = write_block, .context = &table};
 
     sheet_begin(&table.sheet, request, name);
+    note_sampled_blocks(&table.sheet);
     sheet_table(&table.sheet, "blocks", title, columns, COUNT_OF(columns));
     sheet_limit_rows(&table.sheet, DEFAULT_ROWS);
     int status = summary_replay(request->summary, &observer, NULL);

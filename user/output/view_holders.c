@@ -54,6 +54,8 @@ static void add_shares(struct json *json, cJSON *item, const struct holding *hol
         json_add_site_id(json, site, summary_site_id(json->summary, share->site));
         json_add_integer(json, site, "blocks", share->blocks);
         json_add_integer(json, site, "bytes", share->bytes);
+        if (site_is_estimated(share->site))
+            json_add_integer(json, site, "estimated_bytes", share->estimated_bytes);
     }
     array_for_each (share, &holding->owners) {
         cJSON *owner = json_add(json, owners, NULL, cJSON_CreateObject());

@@ -1,6 +1,7 @@
 /* Allocations by library: over the whole range, and between markers. */
 #include "analysis/intervals.h"
 #include "output/heap_note.h"
+#include "output/sampling_note.h"
 #include "output/view_writers.h"
 
 #define INTERVAL_COLUMNS 4
@@ -55,6 +56,7 @@ int libraries_view(const struct view_request *request)
         return -1;
     }
     sheet_begin(&sheet, request, "libraries");
+    note_estimates(&sheet, request->summary->sample_bytes);
     sheet_table(&sheet, "libraries", "Allocations by calling library", columns + INTERVAL_COLUMNS,
                 COUNT_OF(columns) - INTERVAL_COLUMNS);
     array_for_each (row, &tallies)
@@ -86,6 +88,7 @@ int ranges_view(const struct view_request *request)
     struct range_table table = {0};
 
     sheet_begin(&table.sheet, request, "ranges");
+    note_sampled_blocks(&table.sheet);
     sheet_table(&table.sheet, "ranges", "Allocations between markers", columns, COUNT_OF(columns));
     sheet_limit_rows(&table.sheet, 200);
     int status =

@@ -1,6 +1,7 @@
 /* The ranks side by side. */
 #include "analysis/ranks.h"
 #include "analysis/site_line.h"
+#include "output/sampling_note.h"
 #include "output/sheet.h"
 #include "output/terminal_views.h"
 #include "output/view_writers.h"
@@ -101,6 +102,7 @@ int ranks_view(const struct view_request *request)
         return -1;
     }
     sheet_begin(&sheet, request, "ranks");
+    note_estimates(&sheet, request->summary->sample_bytes);
     if (!ranks.count)
         sheet_note(&sheet, "No process with a rank allocated anything. A rank is read from the "
                            "environment that launchers such as torchrun set.");

@@ -13,7 +13,7 @@ static void describe_amount(char *amount, size_t size, const struct site_group *
     if (group->live_bytes < group->held_bytes)
         snprintf(steps, sizeof(steps), ", %sfreed after the last step",
                  group->live_bytes ? "some " : "");
-    else if (group->live_steps)
+    else if (group->live_steps && !site_has_drawn_blocks(group->largest))
         snprintf(steps, sizeof(steps), " from %s%s step%s", label_count(group->live_steps).text,
                  may_be_more ? "+" : "", plural(group->live_steps + may_be_more));
     if (group->held_bytes)
@@ -38,7 +38,8 @@ static void write_figures(struct screen *screen, const struct summary *summary, 
         snprintf(extra, sizeof(extra), ", %s", owner);
     else if (stacks > 1)
         snprintf(extra, sizeof(extra), ", %s stacks", label_count(stacks).text);
-    screen_wrapped(screen, STYLE_PLAIN, "%3zu. %s  (pid %s, %s, %s%s)  %s", number, amount,
+    screen_wrapped(screen, STYLE_PLAIN, "%3zu. %s%s  (pid %s, %s, %s%s)  %s", number,
+                   site_is_estimated(group->largest) ? "about " : "", amount,
                    label_pid(book->process).text, label_device(book->device).text,
                    layer_name(book->layer), extra,
                    verdict_name(summary_listed(summary, group->largest)->judgement.verdict));
@@ -70,7 +71,9 @@ static void write_groups(struct screen *screen, const struct summary *summary,
         return;
     screen_section(screen,
                    any_held ? "Sites that hold the most memory"
-                            : "Nothing recorded is still live. Sites that held most at the peak");
+                   : summary->sample_bytes
+                       ? "No sampled block is still live. Sites that held most at the peak"
+                       : "Nothing recorded is still live. Sites that held most at the peak");
     for (size_t i = 0; i < MIN(holders, top_sites); i++) {
         const struct site *site = groups->list.items[i].largest;
 

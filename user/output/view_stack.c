@@ -29,7 +29,8 @@ static int on_event(void *context, const struct event *event)
         return 0;
     const struct process *process = ledger_process(search->summary->ledger, event->process->id);
     const struct book *book = process_find_book(process, event->book->layer, event->book->device);
-    search->site = *(struct site **)map_find(&book->site_by_stack, block->site->stack);
+    search->site = *(struct site **)map_find(&book->site_by_stack,
+                                             site_key(block->site->stack, block->site->unsampled));
     return 0;
 }
 

@@ -43,8 +43,9 @@ static void write_losses(struct unseen *unseen)
     if (totals->lost_stacks)
         screen_wrapped(
             next_item(unseen), STYLE_WARNING,
-            "  %s lost stack%s: the memory is still counted. Record with a larger --buffer.",
-            label_count(totals->lost_stacks).text, plural(totals->lost_stacks));
+            "  %s lost stack%s: the memory is still counted. Record with a larger --buffer, or %s.",
+            label_count(totals->lost_stacks).text, plural(totals->lost_stacks),
+            summary->sample_bytes ? "a larger --sample-stacks" : "with --sample-stacks 1M");
     if (totals->unreadable_messages)
         screen_wrapped(next_item(unseen), STYLE_WARNING,
                        "  %s mstx message%s could not be read, so steps may be missing.",
@@ -125,6 +126,23 @@ static void write_heap_minimum(struct unseen *unseen)
                        label_bytes(size).text);
 }
 
+static void write_sampling(struct unseen *unseen)
+{
+    const struct summary *summary = unseen->summary;
+    uint64_t allocations = 0, unsampled = 0;
+
+    array_for_each (book, &summary->books) {
+        allocations += (*book)->allocations;
+        unsampled += (*book)->unsampled ? (*book)->unsampled->allocations : 0;
+    }
+    if (summary->sample_bytes)
+        screen_wrapped(next_item(unseen), STYLE_PLAIN,
+                       "  The stacks of %s of %s allocation%s, by --sample-stacks: sites are "
+                       "estimates, and books are exact. Blocks of %s or more all have stacks.",
+                       label_count(unsampled).text, label_count(allocations).text,
+                       plural(allocations), label_bytes(summary->sample_bytes).text);
+}
+
 static void write_notices(struct unseen *unseen)
 {
     size_t count = unseen->summary->notices.count;
@@ -144,5 +162,6 @@ void view_unseen(struct screen *screen, const struct summary *summary)
     write_gaps(&unseen);
     write_unknown_blocks(&unseen);
     write_heap_minimum(&unseen);
+    write_sampling(&unseen);
     write_notices(&unseen);
 }

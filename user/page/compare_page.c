@@ -13,6 +13,7 @@ static cJSON *run_item(struct json *json, const struct run *run)
 
     json_add_text(json, item, "name", run->name);
     json_add_bool(json, item, "complete", run->complete);
+    json_add_bool(json, item, "sampled", run->sample_bytes);
     return item;
 }
 

@@ -56,6 +56,7 @@ static cJSON *run_item(struct json *json)
     json_add_text(json, run, "stepSource", step_source_name(summary->step_source));
     json_add_text(json, run, "stepWarning", summary->step_warning);
     json_add_text(json, run, "scope", summary->scope);
+    json_add_bool(json, run, "sampled", summary->sample_bytes);
     add_unseen(json, run);
     return run;
 }

@@ -20,7 +20,9 @@ struct lister {
 
 static uint64_t weight_of(const struct candidate *candidate)
 {
-    return MAX(candidate->listed->site->live_bytes, candidate->listed->site->bytes_at_peak);
+    struct site_figures shown = site_estimate(candidate->listed->site);
+
+    return MAX(shown.live_bytes, shown.bytes_at_peak);
 }
 
 static int compare_candidates(const void *left, const void *right)
@@ -60,11 +62,12 @@ static int add_site(struct lister *lister, const struct listed_site *listed, boo
     if (gets_row)
         return array_push(&page->sites, row);
     struct site_row *rest = &page->sites.items[row.rest];
+    struct site_figures shown = site_estimate(site);
     rest->folded++;
-    rest->allocations += site->allocations;
-    rest->live_blocks += site->live_blocks;
-    rest->live_bytes += site->live_bytes;
-    rest->bytes_at_peak += site->bytes_at_peak;
+    rest->allocations += shown.allocations;
+    rest->live_blocks += shown.live_blocks;
+    rest->live_bytes += shown.live_bytes;
+    rest->bytes_at_peak += shown.bytes_at_peak;
     return 0;
 }
 
@@ -114,18 +117,31 @@ static void add_judgement(struct json *json, cJSON *item, const struct judgement
             (int64_t)(history_at(history, i).high - (i ? history_at(history, i - 1).high : 0)));
 }
 
+static struct site_figures figures_of(const struct site_row *row)
+{
+    const struct site *site = row->listed ? row->listed->site : NULL;
+
+    if (!site)
+        return (struct site_figures){row->allocations, 0, row->live_blocks, row->live_bytes,
+                                     row->bytes_at_peak};
+    return site->unsampled ? site_counts(site) : site_estimate(site);
+}
+
 static cJSON *site_item(struct page *page, const struct site_row *row)
 {
     const struct site *site = row->listed ? row->listed->site : NULL;
     struct json *json = page->json;
+    struct site_figures shown = figures_of(row);
     cJSON *item = cJSON_CreateObject();
 
     json_add_signed(json, item, "book", page_book_index(page, row->book));
     json_add_integer(json, item, "library", stacks_text(&page->stacks, row->library));
-    json_add_integer(json, item, "allocations", site ? site->allocations : row->allocations);
-    json_add_integer(json, item, "blocks", site ? site->live_blocks : row->live_blocks);
-    json_add_integer(json, item, "live", site ? site->live_bytes : row->live_bytes);
-    json_add_integer(json, item, "atPeak", site ? site->bytes_at_peak : row->bytes_at_peak);
+    json_add_integer(json, item, "allocations", shown.allocations);
+    json_add_integer(json, item, "blocks", shown.live_blocks);
+    json_add_integer(json, item, "live", shown.live_bytes);
+    json_add_integer(json, item, "atPeak", shown.bytes_at_peak);
+    if (site ? site_is_estimated(site) : row->book->unsampled != NULL)
+        json_add_bool(json, item, "estimated", true);
     if (!site) {
         json_add_integer(json, item, "folded", row->folded);
         return item;
@@ -133,6 +149,8 @@ static cJSON *site_item(struct page *page, const struct site_row *row)
     json_add_site_id(json, item, row->listed->id);
     json_add_integer(json, item, "line",
                      stacks_text(&page->stacks, site_line(page->summary, site).text));
+    if (site->unsampled)
+        json_add_bool(json, item, "unsampled", true);
     if (site_holds_segments(site))
         json_add_text(json, item, "segmentsOf", layer_name(site->pool->layer));
     if (site_was_scanned(site))

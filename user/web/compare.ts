@@ -189,6 +189,8 @@ function notices(data: CompareData): Child[] {
       ({ name, complete }) =>
         !complete && notice(`${name} is incomplete, so its figures may be wrong.`, true),
     ),
+    (data.base.sampled || data.new.sampled) &&
+      notice("Stacks were sampled, so sites are estimates. Books are exact.", false),
     data.siteCount > data.sites.length &&
       notice(
         `Of ${count(data.siteCount)} sites, the page has the ${count(data.sites.length)} that changed most.`,

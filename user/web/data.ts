@@ -28,6 +28,7 @@ export interface Run {
   hasTimes: boolean;
   complete: boolean;
   filtered: boolean;
+  sampled: boolean;
   /** Of a rolled capture. Before it, only the blocks that were still live then are known. */
   droppedUntil: number | null;
   events: number;
@@ -74,6 +75,9 @@ export interface Site extends HasStack {
   blocks: number;
   live: number;
   atPeak: number;
+  /** Under --sample-stacks. The estimated sites stand for the blocks of the unsampled one. */
+  estimated?: boolean;
+  unsampled?: boolean;
   folded?: number;
   id?: string;
   line?: Text;
@@ -204,8 +208,8 @@ export interface LaunchPair {
 
 export interface CompareData extends StackData {
   kind: "compare";
-  base: { name: string; complete: boolean };
-  new: { name: string; complete: boolean };
+  base: { name: string; complete: boolean; sampled: boolean };
+  new: { name: string; complete: boolean; sampled: boolean };
   gate?: string;
   gateWhy?: string;
   books: BookPair[];

@@ -25,7 +25,7 @@ function weightsOf(model: Model): Weight[] {
   const span = moment() === "range" ? model.span : moment() === "cursor" && [0, state.cursor ?? 0];
   const tallies = span && model.cohorts.tallies([span[0], span[1]]);
   return model.data.sites.flatMap((site, index) => {
-    const whole = moment() === "peak" ? site.atPeak : site.live;
+    const whole = site.unsampled ? 0 : moment() === "peak" ? site.atPeak : site.live;
     const value = tallies ? tallies.get(index)?.persistentBytes : whole;
     if (site.book !== model.bookIndex || !value) return [];
     return { site: index, places: model.stacks.of(site), name: model.siteName(site), value };

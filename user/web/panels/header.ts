@@ -71,6 +71,9 @@ export function notices(model: Model): HTMLElement {
   const scope = [
     run.stepWarning,
     run.filtered && "This page has only what the filters of its export chose.",
+    run.sampled &&
+      "Stacks were sampled. The table of sites, and the flame graph at the peak and the end, are " +
+        "estimates. Elsewhere a site or library has only the blocks whose stacks were taken.",
     !run.hasTimes &&
       "The file has no times, so the axis shows how far through its records a point is.",
   ].filter((line): line is string => Boolean(line));

@@ -58,6 +58,7 @@ function describe(model: Model, site: Site): Child[] {
     site.id && `site ${site.id.slice(0, 8)}`,
     model.bookName(model.data.books[site.book]),
     site.via && `via ${site.via}`,
+    site.estimated && "estimated from sampled stacks",
   ];
   return [
     h("h3", { class: "code" }, model.siteName(site)),

@@ -33,6 +33,7 @@ function siteTable(model: Model) {
     .filter((site) => (!state.verdict || site.verdict === state.verdict) && matches(model, site));
   if (!rows.length) return note("No site matches.");
   if (retained) rows.sort((a, b) => retainedBy(b) - retainedBy(a));
+  const worth = model.data.run.sampled ? " (estimate)" : "";
   return table<Row>({
     name: "sites",
     pageSize: 20,
@@ -48,8 +49,8 @@ function siteTable(model: Model) {
       column("verdict", "Verdict", "text", undefined, verdictTag),
       ...bookColumns<Row>(model, (row) => books[row.book]),
       !!retained && column("retained", "Kept by range", "bytes", retainedBy),
-      column("live", "Live at end", "bytes"),
-      column("atPeak", "At peak", "bytes"),
+      column("live", `Live at end${worth}`, "bytes"),
+      column("atPeak", `At peak${worth}`, "bytes"),
       column("growth", "Growth", "count", (row) => row.perStep ?? row.perHour, growth),
       column(
         "history",
