@@ -4,6 +4,8 @@
  */
 #include "workload_generator.h"
 
+#include "sampler.h"
+
 #include <math.h>
 
 #define KIB UINT64_C(1024)
@@ -49,6 +51,7 @@ struct job {
     uint64_t seed, next_address, turn_ns;
     int turns;
     bool has_steps, is_seen;
+    struct sampler sampler;
     uint64_t frees_to_lose, frees_lost, losing_since;
     struct actor actors[MAX_GENERATED_SITES];
     size_t actor_count;
@@ -79,7 +82,7 @@ static uint64_t allocate(struct job *job, const struct actor *actor, uint64_t si
 {
     job->next_address += size + 512;
     if (job->is_seen)
-        sample_alloc(job->sample, 0, job->next_address - size, size, actor->stack);
+        sampler_alloc(&job->sampler, job->next_address - size, size, actor->stack);
     return job->next_address - size;
 }
 
@@ -350,6 +353,7 @@ struct workload workload_generate(struct sample *sample, uint64_t seed,
     sample_push(sample, (struct record){RECORD_PROCESS,
                                         .new_process = {100, .rank = -1,
                                                         .attached_late = workload.attached_late}});
+    job.sampler = sampler_start(sample, wishes.sample_bytes, seed);
     cast(&job, &workload, wishes.no_leaks);
     run(&job, workload.attached_late, wishes.loses_frees);
     sample_end(sample);

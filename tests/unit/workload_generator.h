@@ -39,7 +39,8 @@ extern const struct cause_row causes[CAUSE_COUNT];
 
 struct workload_wishes {
     bool no_leaks;
-    bool loses_frees; /* in a few bursts, each with its loss record */
+    bool loses_frees;      /* in a few bursts, each with its loss record */
+    uint64_t sample_bytes; /* as --sample-stacks. The job is the same with any */
 };
 
 struct workload {

@@ -1,0 +1,238 @@
+/* --sample-stacks: the odds, the estimates and the verdicts. WORKLOADS chooses how many jobs. */
+#include "analysis/sampling.h"
+#include "base/units.h"
+#include "made_job.h"
+#include "sampler.h"
+#include "stack_draw.h"
+#include "workload_generator.h"
+
+#include <math.h>
+#include <stdio.h>
+
+static void a_stack_stands_for_over_half_of_the_size_and_no_more_than_it(void **state)
+{
+    uint64_t seed = 1;
+
+    (void)state;
+    for (int i = 0; i < 100000; i++) {
+        uint64_t bytes = KIB + (sample_random(&seed) % (GIB - KIB) >> i % 20);
+        uint64_t size = 1 + (sample_random(&seed) >> (20 + i % 44));
+        uint64_t odds = draw_mask(bytes, size) + UINT64_C(1);
+
+        assert_int_equal(odds & (odds - 1), 0);
+        if (size > bytes / 2)
+            assert_int_equal(odds, 1);
+        else
+            assert_in_range(odds * size, bytes / 2 + 1, bytes);
+    }
+    assert_int_equal(draw_mask(GIB, 0), (1U << MAX_STACK_ODDS) - 1);
+    assert_int_equal(draw_mask(GIB, NEVER_DRAWN), 0);
+}
+
+static const struct listed_site *site_of(const struct summary *summary, uint32_t stack)
+{
+    array_for_each (listed, &summary->sites)
+        if (listed->site->stack == stack)
+            return listed;
+    fail_msg("no site has stack %u", stack);
+    return NULL;
+}
+
+/* In standard errors, by how much the estimate of a site of mixed sizes misses its live bytes. */
+static double miss_of_estimate(uint64_t seed)
+{
+    uint64_t sizes = seed * 7919, live = 0;
+    void *sample;
+
+    assert_int_equal(sample_set_up(&sample), 0);
+    sample_process(sample, 100, -1, "job");
+    struct sampler sampler = sampler_start(sample, 64 * KIB, seed);
+    uint32_t stack = made_line(sample, 1);
+    for (uint64_t i = 1; i <= 600; i++) {
+        uint64_t size = 1 + sample_random(&sizes) % (KIB << i % 8);
+
+        sampler_alloc(&sampler, i * MIB, size, stack);
+        if (i % 3)
+            live += size;
+        else
+            sample_free(sample, i * MIB);
+    }
+    const struct site *site = site_of(sample_summary(sample, NULL), stack)->site;
+    double miss = (double)site_estimate(site).live_bytes - (double)live;
+
+    miss /= (double)site_estimate_error(site);
+    assert_int_equal(site->book->live_bytes, live);
+    assert_int_equal(sample_tear_down(&sample), 0);
+    return miss;
+}
+
+static void estimates_are_unbiased_and_miss_by_their_standard_error(void **state)
+{
+    const int runs = 200;
+    double sum = 0, squares = 0;
+
+    (void)state;
+    for (int seed = 1; seed <= runs; seed++) {
+        double miss = miss_of_estimate((uint64_t)seed);
+
+        sum += miss;
+        squares += miss * miss;
+    }
+    assert_true(fabs(sum / runs) < 4 / sqrt(runs));
+    assert_true(fabs(sqrt(squares / runs) - 1) < 0.2);
+}
+
+/* Each of 40 steps keeps `kept` blocks of 4 KiB from line 1, and uses 200 briefly on line 2. */
+static const struct summary *leak_small_blocks(struct sample *sample, uint64_t bytes, int kept)
+{
+    uint64_t address = 0;
+
+    sample_process(sample, 100, -1, "job");
+    struct sampler sampler = sampler_start(sample, bytes, 1);
+    uint32_t keeper = made_line(sample, 1), user = made_line(sample, 2);
+    for (int step = 0; step < 40; step++) {
+        made_step_start(sample);
+        for (int i = 0; i < kept; i++)
+            sampler_alloc(&sampler, address += MIB, 4 * KIB, keeper);
+        for (int i = 0; i < 200; i++) {
+            sampler_alloc(&sampler, address += MIB, 4 * KIB, user);
+            sample_free(sample, address);
+        }
+        sample_range_end(sample);
+    }
+    sample_end(sample);
+    return sample_summary_with(sample,
+                               (struct summary_options){.diagnosis.fail_on = 1U << GATE_LEAK});
+}
+
+static void a_well_sampled_leak_has_its_line_and_is_told_once(void **state)
+{
+    const struct summary *summary = leak_small_blocks(*state, 64 * KIB, 100);
+    const struct judgement *leak = &site_of(summary, 1)->judgement;
+
+    assert_int_equal(leak->verdict, VERDICT_LEAK);
+    assert_true(fabs(leak->bytes_per_step / (400 * KIB) - 1) < 0.3);
+    assert_int_equal(site_of(summary, 2)->judgement.verdict, VERDICT_TRANSIENT);
+    assert_int_equal(summary->findings.count, 1);
+    assert_contains(summary->findings.items[0].text, "keeps about ");
+    assert_int_equal(summary->totals.lost_stacks, 0);
+}
+
+static void a_leak_that_the_sample_misses_trips_the_gate_and_clears_no_line(void **state)
+{
+    const struct summary *summary = leak_small_blocks(*state, MIB, 1);
+
+    assert_int_equal(summary->gates.items[0].result, GATE_TRIPPED);
+    assert_int_equal(summary->findings.count, 1);
+    assert_contains(summary->findings.items[0].text, "the unsampled part of hal keeps 4.0 KiB");
+    assert_int_equal(site_of(summary, 2)->judgement.verdict, VERDICT_UNKNOWN);
+}
+
+static void a_healthy_job_passes_with_what_could_hide(void **state)
+{
+    const struct summary *summary = leak_small_blocks(*state, MIB, 0);
+
+    assert_int_equal(summary->gates.items[0].result, GATE_PASSED);
+    assert_contains(summary->gates.items[0].why, "a leak under 16.0 MiB can hide");
+}
+
+static void an_oom_names_the_largest_holder_by_its_estimate(void **state)
+{
+    struct sample *sample = *state;
+
+    sample_process(sample, 100, -1, "job");
+    struct sampler sampler = sampler_start(sample, 16 * MIB, 1);
+    uint32_t many = made_line(sample, 1), one = made_line(sample, 2);
+    for (uint64_t i = 1; i <= 2048; i++)
+        sampler_alloc(&sampler, i * MIB, MIB, many);
+    sampler_alloc(&sampler, 4 * GIB, GIB, one);
+    made_oom(sample, LAYER_HAL, 64 * MIB, one);
+    const char *text = sample_summary(sample, NULL)->findings.items[0].text;
+
+    assert_contains(text, "live blocks hold 3.0 GiB, and train.py:1");
+    assert_contains(text, "has the most, about ");
+}
+
+struct score {
+    unsigned healthy, false_alarms, leaks, named, cleared;
+    unsigned healthy_jobs, alarmed_jobs, leaking_jobs, passed_jobs;
+};
+
+static void score_site(struct score *score, const struct listed_site *listed, enum cause cause)
+{
+    enum verdict verdict = listed->judgement.verdict;
+
+    if (causes[cause].verdict != VERDICT_LEAK) {
+        score->healthy++;
+        score->false_alarms += verdict == VERDICT_LEAK;
+        return;
+    }
+    score->leaks++;
+    score->named += verdict == VERDICT_LEAK;
+    score->cleared += verdict != VERDICT_LEAK && verdict != VERDICT_UNKNOWN;
+}
+
+static void score_job(struct score *score, uint64_t seed, struct workload_wishes wishes)
+{
+    struct summary_options options = {.diagnosis.fail_on = 1U << GATE_LEAK};
+    bool leaks = false;
+    void *sample;
+
+    assert_int_equal(sample_set_up(&sample), 0);
+    struct workload workload = workload_generate(sample, seed, wishes);
+    const struct summary *summary = sample_summary_with(sample, options);
+    array_for_each (listed, &summary->sites)
+        if (!listed->site->unsampled)
+            score_site(score, listed, workload.cause_by_stack[listed->site->stack]);
+    for (size_t stack = 1; stack <= workload.site_count; stack++)
+        leaks |= causes[workload.cause_by_stack[stack]].verdict == VERDICT_LEAK;
+    enum gate_result gate = summary->gates.items[0].result;
+    *(leaks ? &score->leaking_jobs : &score->healthy_jobs) += 1;
+    score->passed_jobs += leaks && gate == GATE_PASSED;
+    score->alarmed_jobs += !leaks && gate == GATE_TRIPPED;
+    assert_int_equal(sample_tear_down(&sample), 0);
+}
+
+static struct score score_jobs(uint64_t sample_bytes)
+{
+    uint64_t count = strtoull(getenv("WORKLOADS") ?: "16", NULL, 10);
+    struct score score = {0};
+
+    for (uint64_t seed = 1; seed <= count; seed++)
+        score_job(&score, seed,
+                  (struct workload_wishes){.no_leaks = seed % 2, .sample_bytes = sample_bytes});
+    printf("%s: leaks named %u, called healthy %u, of %u. Healthy sites called leaks: %u of %u. "
+           "Gate: tripped by %u of %u healthy jobs, passed by %u of %u leaking ones.\n",
+           label_bytes(sample_bytes).text, score.named, score.cleared, score.leaks,
+           score.false_alarms, score.healthy, score.alarmed_jobs, score.healthy_jobs,
+           score.passed_jobs, score.leaking_jobs);
+    return score;
+}
+
+static void chance_makes_no_leak_of_a_healthy_site(void **state)
+{
+    (void)state;
+    if (getenv("WORKLOADS"))
+        score_jobs(0);
+    for (uint64_t bytes = 64 * KIB; bytes <= 16 * MIB; bytes *= 16) {
+        struct score score = score_jobs(bytes);
+
+        assert_true(score.named > 0);
+        assert_true(score.false_alarms <= 0.005 * score.healthy);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_stack_stands_for_over_half_of_the_size_and_no_more_than_it),
+        cmocka_unit_test(estimates_are_unbiased_and_miss_by_their_standard_error),
+        sample_test(a_well_sampled_leak_has_its_line_and_is_told_once),
+        sample_test(a_leak_that_the_sample_misses_trips_the_gate_and_clears_no_line),
+        sample_test(a_healthy_job_passes_with_what_could_hide),
+        sample_test(an_oom_names_the_largest_holder_by_its_estimate),
+        cmocka_unit_test(chance_makes_no_leak_of_a_healthy_site),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
