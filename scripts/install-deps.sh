@@ -103,5 +103,8 @@ case " $* " in
 *" test "* | *" test-e2e "*) "$scripts/install-torch.sh" && "$scripts/install-prometheus.sh" ;;
 esac
 case " $* " in
+*" bench "*) "$scripts/install-memray.sh" ;;
+esac
+case " $* " in
 *" test-pythons "*) "$scripts/install-pythons.sh" ;;
 esac

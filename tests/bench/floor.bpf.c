@@ -5,8 +5,12 @@
 
 char LICENSE[] SEC("license") = "Dual BSD/GPL";
 
+/* The proof that the probes fired. The jobs have one thread. */
+__u64 hits;
+
 SEC("uprobe")
-int do_nothing(void)
+int count_hit(void)
 {
+    hits++;
     return 0;
 }

@@ -1,12 +1,12 @@
 /*
- * The least that a uprobe tracer of allocations can cost: empty programs on the entry and return
- * of halMemAlloc and the entry of halMemFree. On x86-64 they sit on the first push, which the
- * kernel emulates. They stay until a signal ends this program.
+ * The least that a uprobe tracer can cost: programs that only count. On x86-64 they sit on each
+ * function's first push, which the kernel emulates. SIGINT ends it, and it prints the count.
  */
 #include <bpf/libbpf.h>
 #include <dlfcn.h>
 #include <err.h>
 #include <link.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -71,10 +71,26 @@ static void attach(const struct bpf_program *program, const struct target *targe
         err(EXIT_FAILURE, "cannot probe %s", function);
 }
 
+static unsigned long long hits_in(const struct bpf_object *object)
+{
+    const struct bpf_map *globals = bpf_object__find_map_by_name(object, ".bss");
+    unsigned long long hits;
+    int key = 0;
+
+    if (!globals || bpf_map__lookup_elem(globals, &key, sizeof(key), &hits, sizeof(hits), 0))
+        err(EXIT_FAILURE, "cannot read the count");
+    return hits;
+}
+
 int main(int argc, char **argv)
 {
-    if (argc != 4)
-        errx(2, "usage: floor BPF_OBJECT HAL PID");
+    sigset_t interrupt;
+
+    if (argc < 5)
+        errx(2, "usage: floor BPF_OBJECT LIBRARY PID FUNCTION[%%return]...");
+    sigemptyset(&interrupt);
+    sigaddset(&interrupt, SIGINT);
+    sigprocmask(SIG_BLOCK, &interrupt, NULL);
     struct target target = {argv[2], dlopen(argv[2], RTLD_NOW), (pid_t)strtol(argv[3], NULL, 10)};
     if (!target.library)
         errx(EXIT_FAILURE, "cannot load %s", target.path);
@@ -82,12 +98,15 @@ int main(int argc, char **argv)
     if (!object || bpf_object__load(object))
         err(EXIT_FAILURE, "cannot load %s", argv[1]);
 
-    const struct bpf_program *program = bpf_object__next_program(object, NULL);
-    attach(program, &target, "halMemAlloc", false);
-    attach(program, &target, "halMemAlloc", true);
-    attach(program, &target, "halMemFree", false);
+    for (int i = 4; i < argc; i++) {
+        char *suffix = strstr(argv[i], "%return");
+        if (suffix)
+            *suffix = '\0';
+        attach(bpf_object__next_program(object, NULL), &target, argv[i], suffix);
+    }
     puts("Tracing");
     fflush(stdout);
-    pause();
+    sigwaitinfo(&interrupt, NULL);
+    printf("%llu\n", hits_in(object));
     return EXIT_SUCCESS;
 }

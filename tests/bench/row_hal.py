@@ -1,0 +1,71 @@
+"""One HAL allocation and its free, 30 frames deep"""
+
+from contextlib import ExitStack
+from statistics import median
+
+from figures import print_table, print_target, require, share, spread
+from jobs import HalJob
+from tracers import Bpftrace, Floor, Msleaks, new_folder
+from variants import Variant, added_ratios, is_installed, take_turns
+
+ROUNDS = 40
+PAIRS = 2000
+DEPTH = 30
+TARGET_RATIO = 1.5
+HALS = {"plain": "Plain HAL", "protected": "Branch-protected HAL"}
+FLOOR_PROBES = ("halMemAlloc", "halMemAlloc%return", "halMemFree")
+# msleaks-bpf also waits for a free's result, since one that fails does not end its block.
+OUR_PROBES = (*FLOOR_PROBES, "halMemFree%return")
+
+
+def shares_kept(variant):
+    kept = variant.tracer.kept(DEPTH)
+    require(kept.events, f"{variant.name} saw nothing")
+    return share(kept.events, 2 * variant.units), share(kept.whole_stacks, variant.units)
+
+
+def microseconds(variant):
+    return spread([cost / 1000 for cost in variant.costs])
+
+
+def compare(build, scratch, rounds, hal):
+    with ExitStack() as running:
+
+        def add(name, trace=None):
+            job = running.enter_context(HalJob(build, new_folder(scratch), "alloc_loop", hal=hal))
+            return Variant(name, job, trace and running.enter_context(trace(job)))
+
+        untraced = add("untraced")
+        floor = add("floor: 3 empty probes", lambda job: Floor(build, scratch, job, *FLOOR_PROBES))
+        four = add("our 4 probes, empty", lambda job: Floor(build, scratch, job, *OUR_PROBES))
+        ours = add("msleaks-bpf", lambda job: Msleaks(build, scratch, [job]))
+        readers = [ours]
+        if is_installed("bpftrace"):
+            readers.append(add("bpftrace", lambda job: Bpftrace(scratch, job, "trace.bt")))
+        take_turns([untraced, floor, four, *readers], rounds, PAIRS)
+
+    for empty, probes in ((floor, FLOOR_PROBES), (four, OUR_PROBES)):
+        require(empty.tracer.hits() == len(probes) * empty.units, "the empty probes missed calls")
+    ours.tracer.require_accounted_for(2 * ours.units)
+
+    def row(variant):
+        return variant.name, microseconds(variant), spread(added_ratios(variant, floor, untraced))
+
+    print_table(
+        (HALS[hal], "us per pair", "added cost / floor's", "events", "whole stacks"),
+        (untraced.name, microseconds(untraced)),
+        (floor.name, microseconds(floor)),
+        row(four),
+        *((*row(variant), *shares_kept(variant)) for variant in readers),
+    )
+    print(f"  msleaks-bpf adds {spread(added_ratios(ours, four, untraced))} times its 4 probes.")
+    print_target(
+        f"at most {TARGET_RATIO} times the floor, with nothing lost",
+        ours.tracer.kept(DEPTH).whole_stacks == ours.units
+        and median(added_ratios(ours, floor, untraced)) <= TARGET_RATIO,
+    )
+
+
+def measure(build, scratch, rounds):
+    for hal in HALS:
+        compare(build, scratch, rounds, hal)
