@@ -11,8 +11,12 @@ import tempfile
 import time
 from pathlib import Path
 
+import row_flat_out
 import row_hal
 import row_heap
+import row_ranks
+import row_size
+import row_start_stop
 import row_torch
 
 # A row's module has its title as its docstring, ROUNDS, and measure(build, scratch, rounds).
@@ -20,6 +24,10 @@ ROWS = {
     "torch": row_torch,
     "hal": row_hal,
     "heap": row_heap,
+    "flat-out": row_flat_out,
+    "ranks": row_ranks,
+    "size": row_size,
+    "start-stop": row_start_stop,
 }
 
 

@@ -1,7 +1,8 @@
 # BENCH_FLAGS='--rounds 20' shortens the run, and '--only torch' chooses a row.
 .PHONY: bench bench-attach
 
-$(BUILD)/bench/alloc_loop: tests/bench/alloc_loop.c $(BUILD)/standin/hal/plain/libascend_hal.so
+$(BUILD)/bench/alloc_loop $(BUILD)/bench/rank_loop: $(BUILD)/bench/%: tests/bench/%.c \
+		$(BUILD)/standin/hal/plain/libascend_hal.so
 	@mkdir -p $(@D)
 	$(call say,CC) $(CC) -std=gnu11 $(WORKLOAD_FLAGS) -o $@ $^
 
@@ -13,7 +14,7 @@ $(BUILD)/bench/floor: tests/bench/floor.c
 	@mkdir -p $(@D)
 	$(call say,CC) $(CC) -std=gnu11 -D_GNU_SOURCE $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -o $@ $< -lbpf -ldl
 
-bench: $(PROGRAM) $(addprefix $(BUILD)/bench/,alloc_loop heap_loop floor) \
+bench: $(PROGRAM) $(addprefix $(BUILD)/bench/,alloc_loop rank_loop heap_loop floor) \
 		$(BUILD)/standin/hal/protected/libascend_hal.so $(BUILD)/obj/tests/bench/floor.bpf.o
 	@$(AS_ROOT) env MSLEAKS_CACHE="$${MSLEAKS_CACHE:-$${XDG_CACHE_HOME:-$$HOME/.cache}/msleaks-bpf}" \
 		$(PYTHON) -B tests/bench/bench.py $(abspath $(BUILD)) $(BENCH_FLAGS)

@@ -131,7 +131,9 @@ class Msleaks(Tracer):
 
     def resident_megabytes(self):
         status = Path(f"/proc/{self.pid}/status").read_text()
-        return int(re.search(r"VmRSS:\s*(\d+)", status).group(1)) * 1024 / 1e6
+        parts = {"Anon": "its own", "File": "mapped files and the ring"}
+        sizes = {part: int(re.search(rf"Rss{part}:\s*(\d+)", status).group(1)) for part in parts}
+        return ", ".join(f"{sizes[part] * 1024 / 1e6:.0f} {name}" for part, name in parts.items())
 
 
 class Bpftrace(Tracer):
