@@ -5,7 +5,7 @@ from statistics import median
 
 from figures import print_table, print_target, require, share, spread
 from jobs import HalJob
-from tracers import Bpftrace, Floor, Msleaks, new_folder
+from tracers import Bpftrace, Floor, Msleaks, new_folder, other_modes
 from variants import Variant, added_ratios, is_installed, take_turns
 
 ROUNDS = 40
@@ -35,30 +35,35 @@ def compare(build, scratch, rounds, hal):
             job = running.enter_context(HalJob(build, new_folder(scratch), "alloc_loop", hal=hal))
             return Variant(name, job, trace and running.enter_context(trace(job)))
 
+        def add_ours(*flags):
+            name = " ".join(("msleaks-bpf", *flags))
+            return add(name, lambda job: Msleaks(build, scratch, [job], *flags))
+
         untraced = add("untraced")
         floor = add("floor: 3 empty probes", lambda job: Floor(build, scratch, job, *FLOOR_PROBES))
         four = add("our 4 probes, empty", lambda job: Floor(build, scratch, job, *OUR_PROBES))
-        ours = add("msleaks-bpf", lambda job: Msleaks(build, scratch, [job]))
-        readers = [ours]
+        modes = [add_ours(), *(add_ours(*flags) for flags in other_modes(build))]
+        ours, readers = modes[0], modes.copy()
         if is_installed("bpftrace"):
             readers.append(add("bpftrace", lambda job: Bpftrace(scratch, job, "trace.bt")))
         take_turns([untraced, floor, four, *readers], rounds, PAIRS)
 
     for empty, probes in ((floor, FLOOR_PROBES), (four, OUR_PROBES)):
         require(empty.tracer.hits() == len(probes) * empty.units, "the empty probes missed calls")
-    ours.tracer.require_accounted_for(2 * ours.units)
+    for mode in modes:
+        mode.tracer.require_accounted_for(2 * mode.units)
 
     def row(variant):
-        return variant.name, microseconds(variant), spread(added_ratios(variant, floor, untraced))
+        over_floors = (spread(added_ratios(variant, empty, untraced)) for empty in (floor, four))
+        return variant.name, microseconds(variant), *over_floors
 
     print_table(
-        (HALS[hal], "us per pair", "added cost / floor's", "events", "whole stacks"),
+        (HALS[hal], "us per pair", "added / floor's", "added / 4 probes'", "events", "whole stacks"),
         (untraced.name, microseconds(untraced)),
         (floor.name, microseconds(floor)),
-        row(four),
+        row(four)[:-1],
         *((*row(variant), *shares_kept(variant)) for variant in readers),
     )
-    print(f"  msleaks-bpf adds {spread(added_ratios(ours, four, untraced))} times its 4 probes.")
     print_target(
         f"at most {TARGET_RATIO} times the floor, with nothing lost",
         ours.tracer.kept(DEPTH).whole_stacks == ours.units

@@ -5,10 +5,10 @@ from statistics import median
 
 from figures import print_table, print_target, require, share, spread
 from jobs import TorchJob
-from tracers import Floor, Msleaks, seconds_worked
+from tracers import Floor, Msleaks, other_modes, seconds_worked
 from variants import Variant, added_ratios, ratios, take_turns
 
-ROUNDS = 50
+ROUNDS = 40
 STEPS = 3
 TARGET_RATIO = 1.10
 TARGET_SHARE_OF_MEMRAY = 0.25
@@ -16,44 +16,61 @@ TARGET_SHARE_OF_MEMRAY = 0.25
 
 def measure(build, scratch, rounds):
     with ExitStack() as running:
-        names = ("untraced", "untraced again", "empty probes", "msleaks-bpf", "memray")
-        variants = [Variant(name, running.enter_context(TorchJob())) for name in names]
-        untraced, _, floor, ours, memray = variants
-        for variant in variants:
-            variant.job.run(1)
+
+        def add(name, trace=None):
+            job = running.enter_context(TorchJob())
+            job.run(1)
+            return Variant(name, job, trace and running.enter_context(trace(job)))
+
+        def add_ours(*flags):
+            name = " ".join(("msleaks-bpf", *flags))
+            return add(name, lambda job: Msleaks(build, scratch, [job], *flags))
+
+        untraced, again, memray = add("untraced"), add("untraced again"), add("memray")
         memray.job.ask(f"memray {scratch / 'memray.bin'}")
-        probes = Floor(build, scratch, floor.job, TorchJob.NEW, TorchJob.DELETE)
-        floor.tracer = running.enter_context(probes)
-        ours.tracer = running.enter_context(Msleaks(build, scratch, [ours.job]))
-
-        ours.take_turn(STEPS)  # names its stacks
-        worked, steps = seconds_worked(ours.tracer.pid), ours.units
-        take_turns(variants, rounds, STEPS)
-        worked, steps = seconds_worked(ours.tracer.pid) - worked, ours.units - steps
+        floor = add("empty probes", lambda job: Floor(build, scratch, job, job.NEW, job.DELETE))
+        modes = [add_ours(), *(add_ours(*flags) for flags in other_modes(build))]
+        for mode in modes:
+            mode.take_turn(STEPS)  # names its stacks
+        worked = {mode: -seconds_worked(mode.tracer.pid) for mode in modes}
+        take_turns([untraced, again, floor, memray, *modes], rounds, STEPS)
+        for mode in modes:
+            worked[mode] += seconds_worked(mode.tracer.pid)
         memray_events = memray.job.ask("stop_memray")
-        allocations, frees = untraced.job.ask("count")
+        tensors, frees = untraced.job.ask("count")
 
-    events = allocations + frees
-    ours.tracer.require_accounted_for(events * ours.units)
+    events = tensors + frees
+    for mode in modes:
+        mode.tracer.require_accounted_for(events * mode.units)
     # A tensor of no bytes reaches neither the profiler nor the books, but may pass a probe.
     require(floor.tracer.hits() >= events * floor.units, "the empty probes missed calls")
     require(memray_events >= events * memray.units, "memray missed calls")
-    kept = ours.tracer.kept(python=True)
 
-    print(f"  {allocations} tensors a step, {STEPS} steps a round")
+    def time_row(variant):
+        milliseconds = spread([cost / 1e6 for cost in variant.costs], 1)
+        return variant.name, milliseconds, spread(ratios(variant, untraced), 3)
+
+    def tracer_row(mode):
+        kept = mode.tracer.kept(python=True)
+        return (
+            mode.name,
+            spread(added_ratios(mode, memray, untraced)),
+            share(kept.events, events * mode.units),
+            share(kept.whole_stacks, tensors * mode.units),
+            f"{worked[mode] * 1e6 / (mode.units - STEPS) / tensors:.1f}",
+        )
+
+    print(f"  {tensors} tensors a step, {STEPS} steps a round")
     print_table(
         ("", "ms per step", "times untraced"),
-        (untraced.name, spread([cost / 1e6 for cost in untraced.costs], 1)),
-        *(
-            (v.name, spread([cost / 1e6 for cost in v.costs], 1), spread(ratios(v, untraced), 3))
-            for v in variants[1:]
-        ),
+        time_row(untraced)[:-1],
+        *map(time_row, (again, floor, memray, *modes)),
     )
-    of_memray = added_ratios(ours, memray, untraced)
-    whole = share(kept.whole_stacks, allocations * ours.units)
-    print(f"  msleaks-bpf adds {spread(of_memray)} of what memray adds.")
-    print(f"  It kept {share(kept.events, events * ours.units)} of events and {whole} of stacks,")
-    print(f"  and its own process worked {worked * 1e6 / steps / allocations:.1f} us per tensor.")
+    print_table(
+        ("", "added / memray's", "events", "whole stacks", "tracer's us per tensor"),
+        *map(tracer_row, modes),
+    )
+    ours = modes[0]
     is_whole = not any(ours.tracer.summary()["lost"].values())
     print_target(
         f"at most {TARGET_RATIO:.2f} times untraced, with nothing lost",
@@ -61,5 +78,5 @@ def measure(build, scratch, rounds):
     )
     print_target(
         "at most a quarter of memray's added time",
-        is_whole and median(of_memray) <= TARGET_SHARE_OF_MEMRAY,
+        is_whole and median(added_ratios(ours, memray, untraced)) <= TARGET_SHARE_OF_MEMRAY,
     )

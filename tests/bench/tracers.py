@@ -16,11 +16,18 @@ TIMEOUT = 120
 LOOK_SECONDS = 0.002
 # Longer than any tracer's own timer, so that a backlog is sure to show as work.
 IDLE_SECONDS = 0.11
+# What is measured beside the default settings.
+OTHER_MODES = (("--no-shortcuts",), ("--sample-stacks", "1M"))
 
 
 class Kept(NamedTuple):
     events: int
     whole_stacks: Optional[int] = None
+
+
+def other_modes(build):
+    usage = subprocess.check_output([build / "msleaks-bpf", "record", "--help"], text=True)
+    return [flags for flags in OTHER_MODES if flags[0] in usage]
 
 
 def new_folder(scratch):
