@@ -88,6 +88,7 @@ class TorchJob(Job):
         # Without the last, PyTorch's profiler logs its stages.
         quietly_alike = {"PYTHONHASHSEED": "0", "OMP_NUM_THREADS": "1", "KINETO_LOG_LEVEL": "6"}
         super().__init__(python, HERE / "torch_job.py", **quietly_alike)
+        self.run(1)  # it has built its model once it answers
 
     def run(self, steps):
         return self.ask(f"train {steps}")

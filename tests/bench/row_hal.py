@@ -58,7 +58,14 @@ def compare(build, scratch, rounds, hal):
         return variant.name, microseconds(variant), *over_floors
 
     print_table(
-        (HALS[hal], "us per pair", "added / floor's", "added / 4 probes'", "events", "whole stacks"),
+        (
+            HALS[hal],
+            "us per pair",
+            "added / floor's",
+            "added / 4 probes'",
+            "events",
+            "whole stacks",
+        ),
         (untraced.name, microseconds(untraced)),
         (floor.name, microseconds(floor)),
         row(four)[:-1],

@@ -97,7 +97,6 @@ def measure(build, scratch, rounds):
         timers["bpftrace"] = time_bpftrace
     times = {name: defaultdict(list) for name in timers}
     with TorchJob() as job:
-        job.run(1)
         with training(job):
             for _ in range(rounds):
                 for name in random.sample(list(timers), len(timers)):

@@ -19,7 +19,6 @@ def measure(build, scratch, rounds):
 
         def add(name, trace=None):
             job = running.enter_context(TorchJob())
-            job.run(1)
             return Variant(name, job, trace and running.enter_context(trace(job)))
 
         def add_ours(*flags):
