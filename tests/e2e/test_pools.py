@@ -86,6 +86,25 @@ def test_each_caught_oom_is_reported_once_and_the_job_goes_on(lab):
     assert_pools_equal(results, job)
 
 
+@pytest.mark.parametrize("settings, size", [({}, 60), (EXPANDABLE, 40)], ids=["plain", "pieces"])
+def test_an_oom_before_the_throw_has_a_probe_is_still_the_pools(lab, settings, size):
+    """An expandable segment gets one piece of 20 MiB, and is refused the second."""
+    job = pool_job(lab, **settings)
+    tracer = lab.attach(job)
+    with tracer.child.paused():
+        job.do("fork", f"capacity {100 * MIB}", f"tensor {60 * MIB - 512}")
+        job.do(f"tensor {60 * MIB - 512}", f"workspace {44 * MIB - 512}", f"outside {50 * MIB}")
+    child = job.counts
+    ooms = tracer.stop().summary["ooms"]
+
+    assert child["pid"] != job.pid and child["ooms"] == 2
+    assert [(oom["layer"], oom["size"]) for oom in ooms] == [
+        ("pta", size * MIB),
+        ("pta_workspace", 44 * MIB),
+        ("hal", 50 * MIB),
+    ]
+
+
 @pytest.mark.host_only
 class TestRunningJobs:
     """One recording of jobs that have each been at work before it."""

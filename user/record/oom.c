@@ -15,6 +15,7 @@ struct trouble {
     struct oom_record refused[MAX_POOL_TRIES];
     unsigned count;
     unsigned calls, tries; /* in the last try, and in the last request */
+    bool wanted_only_huge_pages;
     struct hal_request request;
     bool freed_since;
     uint64_t active_at;
@@ -213,6 +214,7 @@ static int note_refusal(const struct call *call, const struct memory_record *mem
         .owner_module = memory->owner_module,
     };
     trouble->request = request;
+    trouble->wanted_only_huge_pages = memory->form != FORM_HANDLE && memory->page == PAGE_HUGE;
     trouble->freed_since = false;
     trouble->active_at = call->event->time;
     trouble->asked_at = 0;
@@ -247,14 +249,29 @@ void oom_thread_freed(const struct call *call)
     }
 }
 
+/*
+ * The throw names the pool, but has no probe yet just after a fork or the library's loading. The
+ * workspace pool shows by not falling back to normal pages.
+ */
+static void blame_torch_npu(struct trouble *trouble)
+{
+    struct oom_record *last = &trouble->refused[trouble->count - 1];
+
+    last->layer = trouble->wanted_only_huge_pages ? LAYER_PTA_WORKSPACE : LAYER_PTA;
+    last->size_is_segment = true;
+}
+
 int oom_thread_asked_what_is_free(const struct call *call, int32_t device)
 {
     struct trouble *trouble = ensure_trouble(call);
 
     if (!trouble)
         return -1;
-    if (is_waiting(trouble, call->event->time) && !trouble->asked_at)
+    if (is_waiting(trouble, call->event->time) && !trouble->asked_at) {
         trouble->active_at = call->event->time;
+        if (trouble->request.asker == ASKER_POOL && call->process->family_states[FAMILY_TORCH_NPU])
+            blame_torch_npu(trouble);
+    }
     trouble->asked_at = call->event->time;
     trouble->asked_device = device;
     return 0;
