@@ -68,6 +68,14 @@ def test_an_operator_gets_its_own_change_and_its_name_stays_text(unprivileged_la
     )
 
 
+@pytest.mark.parametrize("formats", ["csv", "html", "csv,html"])
+def test_the_formats_choose_the_files(unprivileged_lab, formats):
+    dump = dump_with_operator(unprivileged_lab, "run.csv", "add", 512)
+    compare(unprivileged_lab, dump, dump, "--format", formats)
+    files = (unprivileged_lab.path / "leaksDumpResults/compare").iterdir()
+    assert sorted(path.suffix[1:] for path in files) == formats.split(",")
+
+
 def test_two_steps_of_one_run(lab):
     tracer, job = lab.launch(flags=("--format", "none"))
     for count in (1, 3):

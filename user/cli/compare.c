@@ -75,17 +75,16 @@ static int write_file(const struct folder *folder, const char *name,
     return 0;
 }
 
-/* Any format but the page stands for the CSV. */
 static int write_formats(const struct folder *folder, unsigned formats,
                          const struct compared *compared)
 {
-    unsigned page = export_format_bit("html");
+    unsigned csv = export_format_bit("csv"), page = export_format_bit("html");
     uint64_t stamp = present_stamp();
 
     while (folder_has(folder, file_name(stamp, "csv").text) ||
            folder_has(folder, file_name(stamp, "html").text))
         stamp = next_stamp(stamp);
-    if (formats & ~page && write_file(folder, file_name(stamp, "csv").text, write_csv, compared))
+    if (formats & csv && write_file(folder, file_name(stamp, "csv").text, write_csv, compared))
         return -1;
     return formats & page
                ? write_file(folder, file_name(stamp, "html").text, compare_page_write, compared)

@@ -117,14 +117,13 @@ static int choose_view(struct options *options)
 static int settle_comparison(struct options *options)
 {
     struct compare_options *compare = &options->compare;
-    unsigned csv = 1U << (export_format_by_name("csv") - export_formats);
 
     if (options->command != COMMAND_COMPARE)
         return 0;
     if (options->inputs.count != 2)
         return fail("compare takes two inputs, the base first");
-    if (options->formats & ~csv)
-        return fail("compare writes only --format csv, or none");
+    if (options->formats & ~(export_format_bit("csv") | export_format_bit("html")))
+        return fail("compare writes only --format csv and html, or none");
     if (!compare->levels)
         compare->levels =
             compare->vendor_rule || options->vendor.compare ? LEVEL_OPERATOR : LEVEL_SITE;
@@ -165,8 +164,7 @@ static int check_combination(const struct options *options)
     if (options->vendor.analyses && (options->json || options->csv))
         return fail("--analysis adds to the report's text; for JSON or CSV, choose one --view");
     if (!strcmp(options->output, OUTPUT_TO_STDOUT) &&
-        (options->command != COMMAND_EXPORT ||
-         options->formats != 1U << (export_format_by_name("jsonl") - export_formats)))
+        (options->command != COMMAND_EXPORT || options->formats != export_format_bit("jsonl")))
         return fail("-o - is for export --format jsonl alone; while recording, use --stream");
     if (options->json && options->csv)
         return fail("give only one of --json and --csv");
@@ -185,6 +183,18 @@ static int check_combination(const struct options *options)
     if (options->no_stacks && options->python_trace)
         return fail("--python-trace needs stacks; leave out --no-stacks");
     return 0;
+}
+
+/* getopt takes any unique start of a name, which a later option could make ambiguous. */
+static bool is_abbreviated(const char *word, const struct getopt_tables *tables)
+{
+    if (strncmp(word, "--", 2) != 0)
+        return false;
+    size_t length = strcspn(word + 2, "=");
+    for (const struct option *option = tables->names; option->name; option++)
+        if (strlen(option->name) == length && !strncmp(option->name, word + 2, length))
+            return false;
+    return true;
 }
 
 int options_parse(struct options *options, int argc, char **argv)
@@ -207,7 +217,7 @@ int options_parse(struct options *options, int argc, char **argv)
     for (int code, word = optind;
          (code = getopt_long(argc, argv, tables.letters, tables.names, NULL)) != -1;
          word = optind) {
-        if (code == '?')
+        if (code == '?' || is_abbreviated(argv[word], &tables))
             return fail("unknown option '%s'", argv[word]);
         if (code == ':')
             return fail("%s needs a value", argv[word]);
