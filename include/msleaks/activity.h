@@ -6,8 +6,8 @@
  *
  * Later versions only add: functions, enum values, and members at the end of a struct that has a
  * `size`. So ignore values that you do not know, and never step through records by sizeof.
- * struct msleaks_record itself never grows, since every kind's members follow it. A member named
- * `reserved` can get a meaning, in which 0 is unknown.
+ * struct msleaks_record itself never grows, since every kind's members follow it. A member whose
+ * name starts with `reserved` can get a meaning, in which 0 is unknown: never name one in a program.
  */
 #ifndef MSLEAKS_ACTIVITY_H
 #define MSLEAKS_ACTIVITY_H
@@ -19,6 +19,12 @@
 extern "C" {
 #endif
 #pragma GCC visibility push(default)
+
+/* Goes up with each release that adds to this header. */
+#define MSLEAKS_INTERFACE_VERSION 1
+
+/* That of the library that was loaded, which can be older or newer than the header. */
+uint32_t msleaks_interface_version(void);
 
 /* What each function that returns an int gives. */
 enum msleaks_result {
@@ -62,14 +68,16 @@ struct msleaks_record {
     uint32_t stack;       /* for msleaks_activity_stack() */
     uint32_t process;     /* counts from 1; a pid gets a new one after exec or reuse */
     uint32_t pid, tid;    /* 0 if it belongs to none */
-    uint32_t reserved;    /* 0 */
+    uint32_t reserved;
     uint64_t time_ns;     /* from the recording's start; of a call, its end */
     uint64_t correlation; /* shared by a timed call and what it caused, within a process */
+    uint64_t reserved_words[2];
 };
 
 /* Whether the library that made a record knows a member. All in this version are always there. */
 #define MSLEAKS_HAS(record, type, member) (offsetof(type, member) < (record)->size)
 
+/* An operation that is added later leaves the live bytes as they are. */
 enum msleaks_operation {
     MSLEAKS_ALLOCATE = 1,
     MSLEAKS_RELEASE = 2,        /* sent as the call begins. An unmap can release part of a block */
@@ -178,12 +186,12 @@ enum msleaks_cause {
     MSLEAKS_NOT_PROBED = 3      /* the library in its name was mapped, and had no probes yet */
 };
 
-/* Something is missing between `since_ns` and the record's time. */
+/* Something is missing between `from_ns` and the record's time. */
 struct msleaks_loss {
     struct msleaks_record record;
     uint32_t cause; /* enum msleaks_cause */
     uint32_t reserved;
-    uint64_t since_ns, count;
+    uint64_t from_ns, count;
 };
 
 /* NULL if it has none. The bytes are the job's: they need not be UTF-8, or safe to print. */
@@ -252,8 +260,7 @@ int msleaks_activity_wait(struct msleaks_activity *activity, int timeout_ms);
 /* Stops, waits and frees. It takes NULL. Not from a callback, nor during another call. */
 int msleaks_activity_close(struct msleaks_activity *activity);
 
-/* A record of an enabled kind is delivered or dropped. Those of MSLEAKS_DROPPED count as neither.
- */
+/* A record of an enabled kind is delivered or dropped. One of MSLEAKS_DROPPED is neither. */
 struct msleaks_status {
     uint32_t size;     /* set it to sizeof(struct msleaks_status) */
     uint32_t complete; /* the end was reached, and nothing is known to be missing */

@@ -203,7 +203,7 @@ static int convert_loss(struct converter *converter, const struct event *event)
 {
     const struct loss_record *loss = &event->record->loss;
     struct msleaks_loss out = {header(event, MSLEAKS_KIND_LOSS, sizeof(out)),
-                               MSLEAKS_LOST_IN_KERNEL, .since_ns = loss->since,
+                               MSLEAKS_LOST_IN_KERNEL, .from_ns = loss->since,
                                .count = loss->events};
 
     return emit(converter, &out.record, NULL);
@@ -213,7 +213,7 @@ static int convert_gap(struct converter *converter, const struct event *event)
 {
     const struct gap_record *gap = &event->record->gap;
     struct msleaks_loss out = {header(event, MSLEAKS_KIND_LOSS, sizeof(out)), MSLEAKS_NOT_PROBED,
-                               .since_ns = gap->since, .count = MSLEAKS_UNKNOWN};
+                               .from_ns = gap->since, .count = MSLEAKS_UNKNOWN};
 
     out.record.pid = gap->pid;
     return emit(converter, &out.record, dictionary_module_path(converter->dictionary, gap->module));

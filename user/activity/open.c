@@ -11,6 +11,11 @@
 #define DEFAULT_RING_BYTES (UINT64_C(32) << 20)
 #define KNOWN_FLAGS (MSLEAKS_NO_STACKS | MSLEAKS_HOST_HEAP | MSLEAKS_TIME_CALLS)
 
+uint32_t msleaks_interface_version(void)
+{
+    return MSLEAKS_INTERFACE_VERSION;
+}
+
 const char *msleaks_error_message(void)
 {
     return error_message();

@@ -107,7 +107,7 @@ static void note_drop(struct msleaks_loss *loss, uint64_t time)
 {
     if (!loss->count)
         *loss = (struct msleaks_loss){
-            {sizeof(*loss), sizeof(*loss), MSLEAKS_KIND_LOSS}, MSLEAKS_DROPPED, .since_ns = time};
+            {sizeof(*loss), sizeof(*loss), MSLEAKS_KIND_LOSS}, MSLEAKS_DROPPED, .from_ns = time};
     loss->record.time_ns = time;
     loss->count++;
 }

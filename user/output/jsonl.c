@@ -146,7 +146,7 @@ static void put_loss(FILE *out, const struct msleaks_record *record)
     const struct msleaks_loss *loss = (const void *)record;
 
     put_text(out, "cause", causes[loss->cause]);
-    put_number(out, "since_ns", loss->since_ns);
+    put_number(out, "from_ns", loss->from_ns);
     put_number(out, "count", loss->count);
 }
 
