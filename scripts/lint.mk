@@ -24,6 +24,7 @@ $(BUILD)/tidy/%.ok: % $(ALL_HEADERS) .clang-tidy | $(SKELETON) $(VERSION_HEADER)
 
 lint: $(TIDY_STAMPS)
 	@clang-format --dry-run --Werror $(C_FILES)
+	@scripts/check-layers.py
 	@shellcheck $(SHELL_FILES)
 	@black --quiet --check --diff --line-length 100 $(PYTHON_FILES)
 	@flake8 --max-line-length 100 --extend-ignore E203 $(PYTHON_FILES)

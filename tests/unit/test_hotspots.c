@@ -1,8 +1,8 @@
 #include "base/error.h"
 #include "capture/facts.h"
 #include "capture/source_texts.h"
-#include "hotspots/visualize_view.h"
-#include "hotspots/visualize_write.h"
+#include "output/view_visualize.h"
+#include "output/visualize_write.h"
 #include "sample_capture.h"
 
 #include <sys/mman.h>

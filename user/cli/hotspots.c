@@ -3,8 +3,8 @@
 #include "cli/console.h"
 #include "cli/inputs.h"
 #include "cli/results.h"
-#include "hotspots/map_view.h"
-#include "hotspots/visualize_view.h"
+#include "output/view_hotspots.h"
+#include "output/view_visualize.h"
 
 #include <fcntl.h>
 #include <unistd.h>

@@ -2,7 +2,7 @@
 #include "analysis/api_stats.h"
 #include "base/error.h"
 #include "capture/facts.h"
-#include "hotspots/map_view.h"
+#include "output/view_hotspots.h"
 #include "output/view_writers.h"
 #include "page/page.h"
 

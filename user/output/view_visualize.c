@@ -1,4 +1,4 @@
-#include "hotspots/visualize_view.h"
+#include "output/view_visualize.h"
 
 #include "base/error.h"
 #include "hotspots/listing.h"

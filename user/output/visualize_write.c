@@ -1,9 +1,9 @@
-#include "hotspots/visualize_write.h"
+#include "output/visualize_write.h"
 
 #include "base/error.h"
 #include "base/text.h"
 #include "hotspots/visualize_format.h"
-#include "hotspots/visualize_layout.h"
+#include "output/visualize_layout.h"
 
 #include <endian.h>
 #include <inttypes.h>

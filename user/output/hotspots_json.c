@@ -1,5 +1,5 @@
 #include "hotspots/listing.h"
-#include "hotspots/map_view.h"
+#include "output/view_hotspots.h"
 
 #include <inttypes.h>
 

@@ -1,4 +1,4 @@
-#include "hotspots/map_view.h"
+#include "output/view_hotspots.h"
 
 #include "analysis/short_name.h"
 #include "base/error.h"

@@ -1,4 +1,4 @@
-#include "hotspots/visualize_layout.h"
+#include "output/visualize_layout.h"
 
 #include "analysis/short_name.h"
 #include "base/error.h"

@@ -1,7 +1,7 @@
 /* --format hotspots. Each run keeps a file of its own, and the fixed name is the newest one's. */
 #include "base/error.h"
-#include "hotspots/visualize_write.h"
 #include "output/export_job.h"
+#include "output/visualize_write.h"
 
 #include <errno.h>
 #include <fcntl.h>
