@@ -101,6 +101,40 @@ static void a_pools_cache_starves_another_library(void **state)
     assert_contains(oom_finding(sample)->text, "30.9 GiB lay cached");
 }
 
+static void assert_cache_is_unknown(struct sample *sample)
+{
+    made_oom(sample, LAYER_PTA, 2 * GIB, made_line(sample, 20));
+    examine(sample, CAPACITY);
+    assert_contains(post_mortem_text(sample), "What pools have cached is unknown");
+    assert_contains(made_view(sample, "oom", AS_JSON, (struct holder_options){0}),
+                    "\"cached_bytes\":null");
+}
+
+static void the_cache_of_a_pool_without_totals_is_unknown(void **state)
+{
+    struct made_pool pool = {*state, LAYER_PTA, .lacks_totals = true};
+
+    made_late_process(*state, 41);
+    made_tensor(&pool, BASE, MIB, made_line(*state, 10));
+    assert_cache_is_unknown(*state);
+}
+
+static void the_cache_of_a_pool_without_probes_is_unknown(void **state)
+{
+    sample_process(*state, 41, 0, "train");
+    sample_alloc(*state, 0, BASE, 31 * GIB, 0);
+    assert_cache_is_unknown(*state);
+}
+
+static void a_pool_that_was_never_used_has_no_cache(void **state)
+{
+    sample_process(*state, 41, 0, "train");
+    fill(*state, 31, GIB - MIB, made_line(*state, 10));
+    made_oom(*state, LAYER_PTA_WORKSPACE, 2 * GIB, made_line(*state, 20));
+    examine(*state, CAPACITY);
+    assert_contains(post_mortem_text(*state), "and 31.0 MiB cached in pools");
+}
+
 static void assert_small_site_is_not_blamed(struct sample *sample, uint64_t capacity)
 {
     const struct post_mortem *oom = examine(sample, capacity);
@@ -264,6 +298,9 @@ int main(void)
         sample_test(live_tensors_are_judged_as_the_request_failed),
         sample_test(small_blocks_in_large_segments_are_fragmentation),
         sample_test(a_pools_cache_starves_another_library),
+        sample_test(the_cache_of_a_pool_without_totals_is_unknown),
+        sample_test(the_cache_of_a_pool_without_probes_is_unknown),
+        sample_test(a_pool_that_was_never_used_has_no_cache),
         sample_test(an_untraced_process_is_unexplained),
         sample_test(older_blocks_are_unexplained),
         sample_test(a_late_attach_needs_the_capacity_to_blame_what_it_saw),

@@ -23,6 +23,7 @@ struct device_use {
     uint64_t live;       /* in traced blocks; a pool's segments are not counted, its blocks are */
     uint64_t own_idle;   /* reserved and not in use, in the pool that was asked */
     uint64_t other_idle; /* the same in the other pools */
+    bool hides_idle;     /* a pool's reserved bytes are unknown, so those two are lower bounds */
     uint64_t older;      /* in pools' blocks from before the attach */
     /* Not traced at all. A lower bound unless `knows_free`, and 0 without a capacity. */
     uint64_t outside;
@@ -66,9 +67,14 @@ static inline uint64_t use_unexplained(const struct device_use *use)
     return use->older + use->outside;
 }
 
+static inline uint64_t use_idle(const struct device_use *use)
+{
+    return use->own_idle + use->other_idle;
+}
+
 static inline uint64_t use_explained(const struct device_use *use)
 {
-    return use->live + use->own_idle + use->other_idle;
+    return use->live + use_idle(use);
 }
 
 /* Whether use_unexplained() says anything. It is exact only if the driver said what was free. */

@@ -60,6 +60,7 @@ static void find_largest_site(const struct summary *summary, struct post_mortem 
 struct process_use {
     uint64_t hal, segments, tensors;
     bool has_totals;
+    bool saw_asked_book; /* hand something out */
 };
 
 static void count_pool(const struct summary *summary, struct post_mortem *oom,
@@ -69,6 +70,8 @@ static void count_pool(const struct summary *summary, struct post_mortem *oom,
     uint64_t idle = book->pool.has_reserved ? pool_cached_bytes(&book->pool) : 0;
 
     oom->use.older += (uint64_t)MAX(book->pool.unseen_bytes, 0);
+    oom->use.hides_idle |=
+        layer_is_pool(book->layer) && book->allocations && !book->pool.has_reserved;
     if (original == oom->site->book) {
         oom->use.own_idle += idle;
         return;
@@ -102,9 +105,19 @@ static struct process_use count_process(const struct summary *summary, struct po
         use.segments += book->pool.segment_bytes;
         use.tensors += book->live_bytes + book->pool.awaiting_bytes;
         use.has_totals |= book->pool.has_totals;
+        use.saw_asked_book |=
+            book->layer == oom->request.layer && (book->allocations || book->pool.has_reserved);
         count_pool(summary, oom, book, most_idle);
     }
     return use;
+}
+
+/* A pool that has said nothing may be older than the attach, or its calls may have no probes. */
+static bool asked_pool_is_unseen(const struct post_mortem *oom, const struct process *asker,
+                                 struct process_use own)
+{
+    return layer_is_pool(oom->request.layer) && !own.saw_asked_book &&
+           (asker->attached_late || (own.hal && !own.has_totals));
 }
 
 static uint64_t capacity_of(const struct summary *summary, const struct book *book)
@@ -143,6 +156,7 @@ static void measure(const struct summary *summary, struct post_mortem *oom,
             continue;
         oom->step = open_step_of(process);
         use->may_hide_older = process->attached_late && !own.has_totals;
+        use->hides_idle |= asked_pool_is_unseen(oom, process, own);
         /* The job can have freed something between the failure and its question. */
         if (use->knows_free)
             use->free = less(oom->told.free + oom->told.traced_bytes, own.hal);
@@ -171,7 +185,7 @@ static bool unseen_outweighs(const struct post_mortem *oom, uint64_t seen)
 static enum oom_cause judge(const struct post_mortem *oom)
 {
     const struct device_use *use = &oom->use;
-    uint64_t idle = use->own_idle + use->other_idle, seen = use_explained(use);
+    uint64_t idle = use_idle(use), seen = use_explained(use);
     uint64_t size = oom->request.size;
     /* Pieces take all that is free, and do not show how much more was wanted. */
     uint64_t shortfall = use->free < size && !oom->pieces.bytes ? size - use->free : size;

@@ -105,13 +105,22 @@ static int add_capacity_evidence(struct finding *finding, const struct post_mort
                       : "");
 }
 
+static int add_traced_evidence(struct finding *finding, const struct device_use *use)
+{
+    if (use->hides_idle && !use_idle(use))
+        return finding_add_evidence(finding,
+                                    "Traced: %s in live blocks. What pools have cached is unknown.",
+                                    label_bytes(use->live).text);
+    return finding_add_evidence(finding, "Traced: %s in live blocks and %s%s cached in pools.",
+                                label_bytes(use->live).text, use->hides_idle ? "at least " : "",
+                                label_bytes(use_idle(use)).text);
+}
+
 static int add_use_evidence(struct finding *finding, const struct post_mortem *oom)
 {
     const struct device_use *use = &oom->use;
-    uint64_t idle = use->own_idle + use->other_idle;
 
-    if (finding_add_evidence(finding, "Traced: %s in live blocks and %s cached in pools.",
-                             label_bytes(use->live).text, label_bytes(idle).text))
+    if (add_traced_evidence(finding, use))
         return -1;
     if (use->live_elsewhere &&
         finding_add_evidence(finding, "Other traced processes hold %s of those live blocks.",

@@ -25,7 +25,7 @@ static cJSON *oom_item(struct json *json, const struct post_mortem *oom)
     json_add_integer_if(json, item, "capacity_bytes", use->capacity, use->capacity);
     json_add_integer_if(json, item, "free_bytes", use->knows_free, use->free);
     json_add_integer(json, item, "live_bytes", use->live);
-    json_add_integer(json, item, "cached_bytes", use->own_idle + use->other_idle);
+    json_add_integer_if(json, item, "cached_bytes", !use->hides_idle, use_idle(use));
     json_add_integer_if(json, item, "unexplained_bytes", use_knows_unexplained(use),
                         use_unexplained(use));
     return item;

@@ -39,7 +39,7 @@ static void write_failures(struct site_sheet *page, const struct post_mortems *o
                                   CELL_TEXT(oom_cause_name(oom->cause)),
                                   CELL_IF(use->capacity, use->capacity),
                                   CELL_IF(use->knows_free, use->free), CELL(use->live),
-                                  CELL(use->own_idle + use->other_idle),
+                                  CELL_IF(!use->hides_idle, use_idle(use)),
                                   CELL_IF(use_knows_unexplained(use), use_unexplained(use)),
                                   SITE_CELLS(page, oom->site)});
     }
