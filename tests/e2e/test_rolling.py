@@ -10,6 +10,7 @@ from types import SimpleNamespace
 import pytest
 from harness.browser import Browser
 from harness.child import poll
+from harness.pages import assert_equals_report
 from harness.results import Results, functions
 
 BUDGET = 256 << 10
@@ -206,11 +207,13 @@ def test_a_stream_without_its_oldest_events_is_not_complete(run):
 def test_the_page_counts_carried_blocks_and_says_what_went(run):
     page = output_of(run, "export", "--format", "html", "-o", "page", run.kept[-1]).strip()
     with closing(Browser(run.lab)) as browser:
-        browser.open(run.lab.path / page)
+        browser.open(run.lab.path / page, "everyProcess=true")
 
         assert device_level(browser.table("details"))["end"] == bytes_on_devices(run)
         assert "shaded yellow" in browser.texts("#unseen")[0]
         assert browser.texts("code.command") == []
+        for view in ("libraries", "persistent"):
+            assert_equals_report(run.lab, browser, SimpleNamespace(capture=run.kept[-1]), view)
 
 
 def test_no_view_or_format_crashes_on_a_last_segment(run):

@@ -2,6 +2,8 @@
 
 #include "analysis/libraries.h"
 #include "analysis/replay.h"
+#include "base/error.h"
+#include "ledger/carry.h"
 #include "page/document.h"
 
 #include <inttypes.h>
@@ -115,6 +117,38 @@ int lifetimes_add(struct lifetimes *lifetimes, const struct block *block, uint64
     return 0;
 }
 
+/*
+ * A rolled capture still counts the blocks that came and went among its dropped events. They are
+ * what each library's cohorts lack of its sites' totals, and are put at the very start.
+ */
+static int count_dropped_blocks(struct lifetimes *lifetimes)
+{
+    const struct page *page = lifetimes->page;
+    struct cohort *missing = calloc(page->sites.count + 1, sizeof(*missing));
+    const struct cohort *known;
+    int status = 0;
+
+    if (!missing)
+        return fail_no_memory();
+    array_for_each (listed, &page->summary->sites) {
+        uint32_t rest = page->sites.items[page_site_index(page, listed->site)].rest;
+
+        missing[rest].blocks += (int64_t)listed->site->allocations;
+        missing[rest].bytes += listed->site->allocated_bytes;
+    }
+    map_for_each (known, &lifetimes->cohorts) {
+        missing[page->sites.items[known->site].rest].blocks -= known->blocks;
+        missing[page->sites.items[known->site].rest].bytes -= known->bytes;
+    }
+    for (size_t i = 0; !status && i < page->sites.count; i++) {
+        missing[i].site = i;
+        if (missing[i].blocks || missing[i].bytes)
+            status = count_cohort(lifetimes, missing[i]);
+    }
+    free(missing);
+    return status;
+}
+
 static int compare_cohorts(const void *left, const void *right)
 {
     const struct cohort *a = left, *b = right;
@@ -183,6 +217,8 @@ static void write_blocks(struct lifetimes *lifetimes)
 
 int lifetimes_write(struct lifetimes *lifetimes)
 {
+    if (ledger_dropped(lifetimes->page->summary->ledger)->any && count_dropped_blocks(lifetimes))
+        return -1;
     write_blocks(lifetimes);
     return write_cohorts(lifetimes);
 }

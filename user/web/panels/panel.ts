@@ -43,10 +43,11 @@ export function caption(model: Model, text: string, view: string, ...flags: stri
   const range = state.range ? [`--from ${seconds(from)}s --to ${seconds(to)}s`] : [];
   const command = ["report --view", view, ...range, ...flags].join(" ");
   const { hasTimes, filtered, droppedUntil } = model.data.run;
-  if (droppedUntil !== null && from <= droppedUntil)
+  const outlivesDrops = !state.range && ["libraries", "persistent"].includes(view);
+  if (droppedUntil !== null && from <= droppedUntil && !outlivesDrops)
     return note(
       `${text} ${where}. Events before ${model.timeName(droppedUntil)} were dropped, ` +
-        "and with them the blocks that had been freed.",
+        "and with them the times of the blocks that had been freed.",
     );
   const isSame = hasTimes && !filtered;
   return note(`${text} ${where}. `, isSame && h("code", { class: "command" }, command));
