@@ -49,6 +49,17 @@ def test_each_call_is_counted_once(lab):
     assert_calls(results.site_holding(9001), "call_each_form", "serve", "main")
 
 
+@pytest.mark.host_only
+def test_a_command_that_lists_a_folder_has_no_steps(lab):
+    folder = lab.folder("listed")
+    for number in range(12):
+        (folder / f"file{number}").touch()
+    summary = lab.tracer("--host-heap", *QUIET, "--", "ls", folder).finish().summary
+
+    assert summary["books"][0]["allocations"] > 12
+    assert summary["steps"] == {"source": "none", "count": 0}
+
+
 def warm_up(job):
     """The C and C++ runtimes allocate for new threads, and for a first exception."""
     job.do("churn 10", "throw 1")

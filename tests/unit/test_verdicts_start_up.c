@@ -45,9 +45,10 @@ static void an_instants_loop_on_the_heap_is_not_judged(void **state)
 
     assert_int_equal(brief->verdict, VERDICT_UNKNOWN);
     assert_false(brief->may_leak);
-    assert_contains(((struct sample *)*state)->summary->scope, "only the program's start");
+    assert_int_equal(((struct sample *)*state)->summary->step_source, STEPS_NONE);
     assert_int_equal(keep_blocks(*state, LAYER_HEAP, stack, NS_PER_SECOND, false)->verdict,
                      VERDICT_LEAK);
+    assert_int_equal(((struct sample *)*state)->summary->step_count, 30);
     assert_int_equal(keep_blocks(*state, LAYER_HEAP, stack, 0, true)->verdict, VERDICT_LEAK);
     assert_int_equal(keep_blocks(*state, LAYER_HAL, stack, 0, false)->verdict, VERDICT_LEAK);
 }

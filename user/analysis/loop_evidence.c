@@ -99,8 +99,12 @@ static int count_allocation(struct loop_evidence *evidence, struct loop_thread *
     thread->now.allocations++;
     if (!continues_run && start_run(evidence, thread, number, &record->memory))
         return -1;
-    if (!site->allocations++)
+    if (!site->allocations++) {
         site->first = thread->now;
+        site->first_time = record->time;
+        site->is_heap = record->memory.layer == LAYER_HEAP;
+    }
+    site->last_time = record->time;
     site->run_length++;
     site->last = thread->at_last_allocation = thread->now;
     site->last_position = position;

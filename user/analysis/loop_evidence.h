@@ -23,7 +23,8 @@ struct loop_site {
     uint32_t tid, stack;
     uint64_t allocations, runs;
     struct thread_clock first, last; /* at its first and last allocations */
-    uint64_t last_position;
+    uint64_t first_time, last_time, last_position;
+    bool is_heap;
 
     uint64_t run_start, run_length;
     uint64_t frees_before_run; /* the latest */

@@ -1,6 +1,7 @@
 #include "analysis/loop_plan.h"
 
 #include "analysis/loop_rhythm.h"
+#include "analysis/verdict.h"
 
 /* A start-up mostly allocates, and a main loop frees as well. */
 #define FREE_WEIGHT 8
@@ -206,6 +207,19 @@ void loop_plan_by_anchor(const struct loop_evidence *evidence, struct step_plan 
         anchor->trailing_frees = site->frees_before_run;
         anchor->last_position = last_position_of_loop(evidence, site);
     }
+}
+
+bool loop_is_passing(const struct loop_evidence *evidence, const struct step_plan *plan)
+{
+    uint64_t span = 0;
+
+    array_for_each (site, &evidence->sites) {
+        if (!site->is_heap)
+            return false;
+        if (site->tid == plan->anchor.tid && site->stack == plan->anchor.stack)
+            span = site->last_time - site->first_time;
+    }
+    return span < MIN_JUDGED_NS;
 }
 
 int loop_plan(const struct loop_evidence *evidence, uint32_t main_tid, struct step_plan *plan)

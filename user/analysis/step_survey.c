@@ -12,7 +12,7 @@
 struct evidence {
     uint32_t pid;
     uint64_t start, end;
-    bool ended;
+    bool attached_late, ended;
     uint64_t matches; /* marks, ranges or calls that start a step */
     struct optimizer_evidence optimizer;
     struct loop_evidence loop;
@@ -73,7 +73,8 @@ static int add_process(struct step_survey *survey, const struct record *record)
         free(evidence);
         return fail_no_memory();
     }
-    *evidence = (struct evidence){record->new_process.pid, record->time};
+    *evidence = (struct evidence){record->new_process.pid, record->time,
+                                  .attached_late = record->new_process.attached_late};
     optimizer_evidence_init(&evidence->optimizer, (struct moment){survey->position, record->time});
     loop_evidence_init(&evidence->loop);
     python_calls_init(&evidence->python);
@@ -113,7 +114,12 @@ static int plan_automatically(struct step_plan *plan, struct evidence *evidence)
     }
     plan->source = STEPS_INFERRED;
     plan->method = STEP_BY_SITE;
-    return loop_plan(&evidence->loop, evidence->pid, plan);
+    if (loop_plan(&evidence->loop, evidence->pid, plan))
+        return -1;
+    /* Any program loops as it starts: over its locale's files, or the entries of a folder. */
+    if (!evidence->attached_late && !evidence->is_carried && loop_is_passing(&evidence->loop, plan))
+        plan->count = 0;
+    return 0;
 }
 
 static void plan_by_rule(struct step_plan *plan, const struct evidence *evidence,
