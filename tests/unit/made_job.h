@@ -4,10 +4,6 @@
 #include "output/view.h"
 #include "sample_capture.h"
 
-#define KIB (UINT64_C(1) << 10)
-#define MIB (UINT64_C(1) << 20)
-#define GIB (UINT64_C(1) << 30)
-
 /* A pool on device 0 of the sample's current process. It keeps the totals that its records carry.
  */
 struct made_pool {

@@ -9,6 +9,10 @@
 
 #include <cmocka.h>
 
+#define KIB (UINT64_C(1) << 10)
+#define MIB (UINT64_C(1) << 20)
+#define GIB (UINT64_C(1) << 30)
+
 #define SAMPLE_WALL_NS UINT64_C(1700000000000000000)
 #define SAMPLE_STAMP UINT64_C(20260102030405)
 #define SAMPLE_TICK_NS 1000 /* between one record and the next */

@@ -7,7 +7,6 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#define MIB (UINT64_C(1) << 20)
 #define ALL_GATES (1U << GATE_LEAK | 1U << GATE_OOM | 1U << GATE_LOSS)
 
 static void run_job(struct sample *sample, int steps, bool leaks)

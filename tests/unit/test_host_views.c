@@ -4,7 +4,6 @@
 #include "output/view.h"
 #include "sample_capture.h"
 
-#define MIB (UINT64_C(1) << 20)
 #define SECOND NS_PER_SECOND
 
 static char output[1 << 16], notes[1 << 12];

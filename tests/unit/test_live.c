@@ -4,8 +4,6 @@
 
 #include <malloc.h>
 
-#define MIB (UINT64_C(1) << 20)
-
 static struct live *live;
 static uint64_t now;
 

@@ -1,11 +1,8 @@
-#include "analysis/short_name.h"
+#include "json_match.h"
 #include "output/summary_json.h"
 #include "output/terminal.h"
 #include "sample_capture.h"
 
-#include <cjson/cJSON.h>
-
-#define MIB (1 << 20)
 #define HOSTILE "\033]0;\"x\"\a\n\xff%s"
 
 static char output[1 << 16];
@@ -215,30 +212,12 @@ static void an_empty_report_says_what_to_check(void **state)
         "matches the filters");
 }
 
-/* An object can have more members than are expected. */
-static bool covers(const cJSON *found, const cJSON *expected)
-{
-    const cJSON *part;
-    int index = 0;
-
-    if (!cJSON_IsObject(expected) && !cJSON_IsArray(expected))
-        return cJSON_Compare(found, expected, true);
-    if (cJSON_IsArray(expected) &&
-        (!cJSON_IsArray(found) || cJSON_GetArraySize(found) != cJSON_GetArraySize(expected)))
-        return false;
-    cJSON_ArrayForEach(part,
-                       expected) if (!covers(part->string ? cJSON_GetObjectItem(found, part->string)
-                                                          : cJSON_GetArrayItem(found, index++),
-                                             part)) return false;
-    return true;
-}
-
 static void assert_member(const cJSON *document, const char *key, const char *expected_text)
 {
     cJSON *expected = cJSON_Parse(expected_text);
 
     assert_non_null(expected);
-    if (!covers(cJSON_GetObjectItem(document, key), expected))
+    if (!json_covers(cJSON_GetObjectItem(document, key), expected))
         fail_msg("%s is not %s in:\n%s", key, expected_text, output);
     cJSON_Delete(expected);
 }
@@ -355,28 +334,6 @@ static void hostile_text_stays_text(void **state)
     cJSON_Delete(document);
 }
 
-static void function_names_are_shortened(void **state)
-{
-    static const char *const cases[][2] = {
-        {"keep", "keep"},
-        {"void a::b<std::pair<int, int> >(int (*)(long)) const", "a::b"},
-        {"a::(anonymous namespace)::b(int) [clone .cold]", "a::b"},
-        {"f(int) const::{lambda(int)#1}::operator()(int) const", "f::{lambda#1}::operator()"},
-        {"operator new(unsigned long)", "operator new"},
-        {"S& operator<< <char>(S&, char)", "operator<<"},
-        {"T const& pick<T>(T const&)", "pick"},
-        {"<unclosed", "<unclosed"},
-        {"a_name_that_is_far_longer_than_the_room", "a_name_that_is_far_longer_than_"},
-    };
-    char name[32];
-
-    (void)state;
-    for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        shorten_function_name(cases[i][0], name, sizeof(name));
-        assert_string_equal(name, cases[i][1]);
-    }
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -391,7 +348,6 @@ int main(void)
         sample_test(the_summary_follows_the_contract),
         sample_test(the_summary_lists_what_was_not_seen),
         sample_test(hostile_text_stays_text),
-        sample_test(function_names_are_shortened),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,40 +1,8 @@
-/* Verdicts and findings on captures whose every block is written out here. */
+/* Verdicts on captures whose every block is written out here. */
 #include "capture/facts.h"
-#include "sample_capture.h"
+#include "judged_job.h"
 
-#include <stdio.h>
-
-#define KIB UINT64_C(1024)
-#define MIB (KIB * KIB)
-#define GIB (KIB * MIB)
 #define HOUR (3600 * NS_PER_SECOND)
-
-static uint64_t last_address;
-
-static uint64_t allocate(struct sample *sample, uint64_t size, uint32_t stack)
-{
-    sample_alloc(sample, 0, last_address += 4 * GIB, size, stack);
-    return last_address;
-}
-
-static uint32_t stack_at(struct sample *sample, uint32_t line)
-{
-    uint32_t module = sample_module(sample, "/opt/libjob.so");
-
-    return sample_stack(sample, false,
-                        (uint32_t[]){sample_frame(sample, module, line, "work", "job.c", line), 0});
-}
-
-static void next_step(struct sample *sample)
-{
-    sample->time += NS_PER_SECOND - sample->time % NS_PER_SECOND;
-    sample_range_start(sample, STEP_MESSAGE);
-}
-
-static void state_fact(struct sample *sample, const char *key, const char *value)
-{
-    sample_push(sample, (struct record){RECORD_FACT, .fact = {key, value}});
-}
 
 static const struct judgement *judgement_at(const struct summary *summary, uint32_t stack)
 {
@@ -54,48 +22,6 @@ static void assert_near(double value, double expected, double share)
 {
     assert_in_range((uint64_t)value, (uint64_t)(expected * (1 - share)),
                     (uint64_t)(expected * (1 + share)));
-}
-
-static void assert_evidence(const struct finding *finding, const char *part)
-{
-    array_for_each (sentence, &finding->evidence)
-        if (strstr(*sentence, part))
-            return;
-    fail_msg("no evidence has \"%s\"", part);
-}
-
-static void a_thinned_history_has_the_extremes_of_its_samples(void **state)
-{
-    static uint64_t levels[20000];
-    uint64_t seed = 1;
-
-    (void)state;
-    for (int round = 0; round < 200; round++) {
-        struct history history = {0};
-        uint64_t longest_run = 1 + sample_random(&seed) % 400, count = 0;
-
-        for (uint64_t runs = sample_random(&seed) % 50; runs--;) {
-            uint64_t level = sample_random(&seed) % 4;
-
-            for (uint64_t run = 1 + sample_random(&seed) % longest_run; run--;)
-                levels[count++] = level;
-            assert_int_equal(history_extend(&history, count, level, 2 * level), 0);
-        }
-        uint64_t stride = history_stride(&history);
-        assert_in_range(history_length(&history), MIN(count, HISTORY_POINTS / 2), HISTORY_POINTS);
-        for (size_t point = 0; point < history_length(&history); point++) {
-            uint64_t low = UINT64_MAX, high = 0;
-
-            for (uint64_t i = point * stride; i < MIN((point + 1) * stride, count); i++) {
-                low = MIN(low, levels[i]);
-                high = MAX(high, levels[i]);
-            }
-            struct history_point found = history_at(&history, point);
-            assert_memory_equal(&found, &((struct history_point){low, high, 2 * low}),
-                                sizeof(found));
-        }
-        history_free(&history);
-    }
 }
 
 static void rates_are_exact_at_any_length(void **state)
@@ -341,22 +267,6 @@ static void segments_are_a_cache_only_where_the_pool_is_traced(void **state)
     assert_verdict(summary, untraced, "leak");
 }
 
-static void the_drivers_figures_say_when_the_device_fills(void **state)
-{
-    struct sample *sample = *state;
-
-    sample_process(sample, 10, -1, "job");
-    uint32_t leaking = stack_at(sample, 1);
-    for (int step = 1; step <= 20; step++) {
-        next_step(sample);
-        allocate(sample, 10 * MIB, leaking);
-        if (step == 10)
-            sample_push(sample, (struct record){RECORD_DEVICE_MEMORY,
-                                                .device_memory = {0, 64 * GIB, 1100 * MIB}});
-    }
-    assert_evidence(sample_summary(sample, NULL)->findings.items, "about 100 more steps (1 min ");
-}
-
 static void a_dump_without_stacks_or_times_shows_a_leak_of_varying_sizes(void **state)
 {
     struct sample *sample = *state;
@@ -380,75 +290,9 @@ static void a_dump_without_stacks_or_times_shows_a_leak_of_varying_sizes(void **
         assert_false(listed->judgement.has_bytes_per_hour);
 }
 
-static void a_scan_makes_a_finding_of_lost_blocks(void **state)
-{
-    struct sample *sample = *state;
-
-    sample_process(sample, 10, -1, "job");
-    uint32_t stack = stack_at(sample, 7);
-    for (uint64_t address = 1; address <= 3; address++)
-        sample_push(sample, (struct record){RECORD_ALLOC, .memory = {LAYER_HEAP, DEVICE_HOST,
-                                                                     address * MIB, KIB, stack}});
-    sample_push(sample, (struct record){RECORD_SCAN});
-    for (uint64_t address = 1; address <= 2; address++)
-        sample_push(sample, (struct record){RECORD_UNREACHABLE, .unreachable = {address * MIB}});
-    const struct summary *summary = sample_summary(sample, NULL);
-    assert_int_equal(summary->findings.items[0].kind, FINDING_UNREACHABLE);
-    assert_contains(summary->findings.items[0].text, "work job.c:7 leaves 2.0 KiB in 2 blocks");
-}
-
-static void one_rank_of_512_is_singled_out_with_its_site_and_host(void **state)
-{
-    struct sample *sample = *state;
-    uint32_t shard = stack_at(sample, 1), gathered = stack_at(sample, 2), all = stack_at(sample, 3);
-
-    for (int32_t rank = 0; rank < 512; rank++) {
-        char host[16];
-
-        snprintf(host, sizeof(host), "node%d", rank / 8);
-        sample_process(sample, 100 + (uint32_t)rank % 8, rank, "train");
-        state_fact(sample, FACT_HOST, host);
-        allocate(sample, GIB + (uint64_t)rank * KIB, shard);
-        for (int step = 0; step < 6; step++) {
-            next_step(sample);
-            allocate(sample, KIB, all);
-            sample_free(sample, allocate(sample, rank == 300 ? GIB : MIB, gathered));
-        }
-    }
-    const struct summary *summary = sample_summary(sample, NULL);
-    const struct finding *findings = summary->findings.items;
-    assert_int_equal(summary->findings.count, 2);
-    assert_string_equal(findings[0].text, "work job.c:3 keeps 1.0 KiB each step");
-    assert_evidence(&findings[0], "512 processes");
-    assert_contains(findings[1].text, "rank 300 peaks 1023.0 MiB above the median of 512 ranks");
-    assert_int_equal(findings[1].sites.items[0]->stack, gathered);
-    assert_evidence(&findings[1], "node37");
-}
-
-static void pipeline_stages_are_not_odd_but_a_lone_leak_is(void **state)
-{
-    struct sample *sample = *state;
-    uint32_t stage = stack_at(sample, 1), log = stack_at(sample, 2);
-
-    for (int32_t rank = 0; rank < 8; rank++) {
-        sample_process(sample, 100 + (uint32_t)rank, rank, "train");
-        allocate(sample, (uint64_t)(8 - rank / 2) * 256 * MIB, stage);
-        for (int step = 0; step < 10; step++) {
-            next_step(sample);
-            if (rank == 5)
-                allocate(sample, KIB, log);
-        }
-    }
-    const struct summary *summary = sample_summary(sample, NULL);
-    assert_int_equal(summary->findings.count, 2);
-    assert_string_equal(summary->findings.items[1].text,
-                        "rank 5 leaks at work job.c:2, where 7 of 8 ranks do not");
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_thinned_history_has_the_extremes_of_its_samples),
         sample_test(rates_are_exact_at_any_length),
         sample_test(four_steps_are_too_few),
         sample_test(a_small_leak_is_found_where_everything_shares_one_site),
@@ -460,11 +304,7 @@ int main(void)
         sample_test(lost_frees_explain_a_little_growth_and_not_much),
         sample_test(an_early_loss_does_not_excuse_later_growth),
         sample_test(segments_are_a_cache_only_where_the_pool_is_traced),
-        sample_test(the_drivers_figures_say_when_the_device_fills),
         empty_sample_test(a_dump_without_stacks_or_times_shows_a_leak_of_varying_sizes),
-        sample_test(a_scan_makes_a_finding_of_lost_blocks),
-        sample_test(one_rank_of_512_is_singled_out_with_its_site_and_host),
-        sample_test(pipeline_stages_are_not_odd_but_a_lone_leak_is),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -8,7 +8,6 @@
 
 #include <math.h>
 
-#define KIB UINT64_C(1024)
 #define UNSEEN_TURNS 20 /* before a late attach */
 
 const struct cause_row causes[CAUSE_COUNT] = {
