@@ -12,7 +12,7 @@ from types import SimpleNamespace
 import pytest
 
 from harness import build
-from harness.child import poll
+from harness.child import output_of, poll
 from harness.job import Job
 
 pytestmark = pytest.mark.host_only
@@ -20,10 +20,6 @@ pytestmark = pytest.mark.host_only
 MEMORY, LAUNCH, API, MEMCPY, MEMSET, MARKER, COMMUNICATION, PROCESS, LOSS = range(1, 10)
 ERROR_STATE, ERROR_SOURCE, ERROR_BUFFER, ERROR_TIMEOUT = -3, -4, -6, -7
 FIXTURES = build.TESTS / "fixtures/activity"
-
-
-def output_of(*command, **options):
-    return subprocess.run(command, check=True, text=True, stdout=subprocess.PIPE, **options).stdout
 
 
 @pytest.fixture(scope="module")

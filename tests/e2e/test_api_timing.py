@@ -36,9 +36,7 @@ def start(lab, *flags, layout="9.2"):
 
 
 def report(lab, work, *flags):
-    child = lab.run_program("report", work.results.folder, *flags)
-    assert child.wait() == 0, child.stderr.text
-    return child.stdout.whole()
+    return lab.output("report", work.results.folder, *flags)
 
 
 def view(lab, work, *flags):

@@ -4,7 +4,6 @@ import json
 import pickle
 import pickletools
 import re
-import subprocess
 import xml.etree.ElementTree as xml
 from types import SimpleNamespace
 
@@ -12,6 +11,7 @@ import pytest
 
 from harness import build
 from harness.browser import start_script
+from harness.child import output_of
 from harness.inputs import report
 from harness.pools import own_pool, pool_job
 from harness.results import Results
@@ -21,10 +21,6 @@ pytestmark = pytest.mark.host_only
 MIB = 1 << 20
 STEPS, LEAK = 20, 4 * MIB
 FORMATS = "csv,db,leakdiag,snapshot,pprof,folded,trace"
-
-
-def output_of(*command):
-    return subprocess.run(command, check=True, capture_output=True, text=True).stdout
 
 
 @pytest.fixture(scope="module")

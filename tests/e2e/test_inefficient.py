@@ -12,9 +12,7 @@ TORCH_NPU = "torch_npu/gcc-new/libtorch_npu.so"
 
 
 def view(lab, work, *flags):
-    child = lab.run_program("report", work.results.folder, "--view", "inefficient", *flags)
-    assert child.wait() == 0
-    return child.stdout.whole()
+    return lab.output("report", work.results.folder, "--view", "inefficient", *flags)
 
 
 def test_early_and_late_tensors_are_named(lab):

@@ -1,18 +1,14 @@
 """The man page and the completion keep up with the program's own help."""
 
 import re
-import subprocess
 
 import pytest
 
 from harness import build
+from harness.child import output_of
 
 CHECKOUT = build.TESTS.parent
 pytestmark = pytest.mark.host_only
-
-
-def output_of(*command):
-    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
 def commands():

@@ -32,14 +32,8 @@ def make_run(lab, hosts, odd_rank, kind):
     return folder, {host: int(step) for host, step in rows}
 
 
-def output_of(lab, *arguments):
-    child = lab.run_program(*arguments)
-    assert child.wait() == 0, child.stderr.text
-    return child.stdout.whole()
-
-
 def report(lab, *arguments):
-    return json.loads(output_of(lab, "report", "--json", *arguments))
+    return json.loads(lab.output("report", "--json", *arguments))
 
 
 @pytest.mark.parametrize("kind", ["leak", "peak"])
@@ -54,19 +48,19 @@ def test_of_512_ranks_only_the_planted_one_is_odd(unprivileged_lab, kind):
         assert row["first_step"] == first_steps[row["host"]]
         if row["rank"] != 301:
             assert row["live_bytes"] == (STEPS + 1 - row["first_step"]) * 2 * MIB
-    text = output_of(unprivileged_lab, "report", folder)
+    text = unprivileged_lab.output("report", folder)
     assert re.search(r"rank 301 (leaks|peaks)", text) and "106@node37" in text
 
 
 def test_views_and_compare_name_the_host(unprivileged_lab):
     base, _ = make_run(unprivileged_lab, 3, 99, "leak")
     new, _ = make_run(unprivileged_lab, 3, 9, "leak")
-    assert "@node" in output_of(unprivileged_lab, "report", new, "--view", "holders")
-    table = output_of(unprivileged_lab, "report", new, "--view", "holders", "--csv", "--rank", 9)
+    assert "@node" in unprivileged_lab.output("report", new, "--view", "holders")
+    table = unprivileged_lab.output("report", new, "--view", "holders", "--csv", "--rank", 9)
     rows = csv.DictReader(table.split("\n\n")[0].splitlines())
     assert {(r["pid"], r["host"]) for r in rows} == {("102", "node1")}
 
-    books = json.loads(output_of(unprivileged_lab, "compare", base, new, "--json"))["books"]
+    books = json.loads(unprivileged_lab.output("compare", base, new, "--json"))["books"]
     assert len(books) == 24
     assert [(b["rank"], b["new_host"]) for b in books if b["live_change"]] == [(9, "node1")]
 
@@ -74,7 +68,7 @@ def test_views_and_compare_name_the_host(unprivileged_lab):
 def test_exports_keep_equal_pids_and_devices_apart(unprivileged_lab):
     folder, first_steps = make_run(unprivileged_lab, 3, 99, "leak")
     out = unprivileged_lab.path / "out"
-    output_of(unprivileged_lab, "export", folder, "--format", "csv,trace,db", "-o", out)
+    unprivileged_lab.output("export", folder, "--format", "csv,trace,db", "-o", out)
     steps = {host: STEPS + 1 - first for host, first in first_steps.items()}
 
     (path,) = out.glob("trace/npu0_*")

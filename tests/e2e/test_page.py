@@ -13,7 +13,7 @@ from harness import build
 from harness.browser import Browser
 from harness.child import poll
 from harness.host import heap_job
-from harness.pages import COMPARED, assert_equals_report, made_up, run
+from harness.pages import COMPARED, assert_equals_report, made_up
 from harness.pools import pool_libraries
 from harness.work import Work
 
@@ -179,7 +179,7 @@ def test_the_segment_map_shows_what_pins_a_pool(shared_lab, browser):
     source = recorded(tracer.finish())
     browser.open(source.page, "tab=segments")
     view = json.loads(
-        run(shared_lab, "report", source.capture, "--view", "fragmentation", "--json")
+        shared_lab.output("report", source.capture, "--view", "fragmentation", "--json")
     )
 
     pins = [(pin["pinned_bytes"], pin["blocks"]) for pin in view["pins"]]
@@ -257,7 +257,7 @@ def test_a_comparison_has_a_differential_flame_graph(shared_lab, browser, demo):
     """Each step keeps 4 MiB."""
     base = shutil.copy(demo.capture / "latest/capture.mslk", shared_lab.path / "base.mslk")
     folder = shared_lab.path / "compared"
-    run(shared_lab, "compare", f"{base}@1-2", f"{demo.capture}@1-5", "-o", folder)
+    shared_lab.output("compare", f"{base}@1-2", f"{demo.capture}@1-5", "-o", folder)
     (page,) = folder.glob("compare/memory_compare_*.html")
     browser.open(page, "flame=end")
 

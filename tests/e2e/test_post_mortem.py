@@ -6,18 +6,13 @@ import shutil
 import pytest
 
 from harness import build
+from harness.steps import report
 
 MIB = 1 << 20
 GIB = 1 << 30
 CAPACITY = 8 * GIB
 
 pytestmark = pytest.mark.host_only
-
-
-def report(lab, results, *flags):
-    child = lab.run_program("report", results.folder, *flags)
-    assert child.wait() == 0, child.stderr.text
-    return child.stdout.whole()
 
 
 def function_names(results, site_id):

@@ -167,12 +167,6 @@ def test_carried_blocks_are_no_rows_and_no_allocations_of_a_chosen_time(run):
     assert sizes and not any(f"size:{8 * MIB}" in attributes for attributes in sizes)
 
 
-def output_of(run, *arguments):
-    child = run.lab.run_program(*arguments)
-    assert child.wait() == 0, child.stderr.text
-    return child.stdout.whole()
-
-
 def device_level(rows):
     (level,) = (row for row in rows if (row["scope"], row["measure"]) == ("process", "device"))
     return level
@@ -183,7 +177,7 @@ def bytes_on_devices(run):
 
 
 def test_levels_start_with_the_carried_blocks(run):
-    view = json.loads(output_of(run, "report", "--json", "--view", "details", run.kept[-1]))
+    view = json.loads(run.lab.output("report", "--json", "--view", "details", run.kept[-1]))
     level = device_level(view["details"])
 
     assert level["end"] == bytes_on_devices(run)
@@ -199,13 +193,13 @@ def test_a_step_that_was_dropped_is_not_compared_as_an_empty_one(run):
 
 
 def test_a_stream_without_its_oldest_events_is_not_complete(run):
-    lines = output_of(run, "export", "--format", "jsonl", "-o", "-", run.kept[-1]).splitlines()
+    lines = run.lab.output("export", "--format", "jsonl", "-o", "-", run.kept[-1]).splitlines()
 
     assert json.loads(lines[-1])["complete"] is False
 
 
 def test_the_page_counts_carried_blocks_and_says_what_went(run):
-    page = output_of(run, "export", "--format", "html", "-o", "page", run.kept[-1]).strip()
+    page = run.lab.output("export", "--format", "html", "-o", "page", run.kept[-1]).strip()
     with closing(Browser(run.lab)) as browser:
         browser.open(run.lab.path / page, "everyProcess=true")
 

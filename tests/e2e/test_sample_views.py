@@ -12,9 +12,7 @@ SNAPSHOT = "snapshot/snapshot_with_empty_cache.pkl"
 
 
 def view(lab, name, *flags):
-    child = lab.run_program("report", sample(name), "--json", *flags)
-    assert child.wait() == 0, child.stderr.text
-    return json.loads(child.stdout.whole())
+    return json.loads(lab.output("report", sample(name), "--json", *flags))
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,7 @@
 """Pid namespaces and seccomp filters."""
 
+from harness.containers import NEW_PID_NAMESPACE
 from harness.results import assert_calls
-
-NEW_PID_NAMESPACE = ("unshare", "--pid", "--fork", "--mount-proc")
 
 
 def test_a_tracer_inside_a_pid_namespace_uses_its_pids(lab):

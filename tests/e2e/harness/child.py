@@ -21,6 +21,11 @@ def poll(condition, what):
     return value
 
 
+def output_of(*command, **options):
+    """For a tool that needs no lab."""
+    return subprocess.check_output(command, text=True, **options)
+
+
 class Output:
     """Collects a stream as it comes, so that its writer never blocks."""
 

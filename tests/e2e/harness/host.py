@@ -51,9 +51,7 @@ def stop(tracer):
 
 
 def view(lab, results, name, table, *flags):
-    report = lab.run_program("report", results.folder, "--view", name, "--json", *flags)
-    assert report.wait() == 0, report.stderr.whole()
-    return json.loads(report.stdout.whole())[table]
+    return json.loads(lab.output("report", results.folder, "--view", name, "--json", *flags))[table]
 
 
 def status_of(pid, field, tid=None):

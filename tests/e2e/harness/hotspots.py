@@ -13,9 +13,7 @@ Block = namedtuple("Block", "type version reserved path payload")
 
 
 def text_of(lab, *arguments):
-    child = lab.run_program("hotspots", *arguments)
-    assert child.wait() == 0, child.stderr.whole()
-    return child.stdout.whole()
+    return lab.output("hotspots", *arguments)
 
 
 def json_of(lab, *arguments):

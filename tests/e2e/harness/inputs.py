@@ -84,9 +84,7 @@ class Dump:
 
 
 def report(lab, *arguments):
-    child = lab.run_program("report", "--json", *arguments)
-    assert child.wait() == 0, child.stderr.whole()
-    return json.loads(child.stdout.whole())
+    return json.loads(lab.output("report", "--json", *arguments))
 
 
 def assert_refused(lab, pattern, *arguments):
@@ -108,6 +106,5 @@ def notices(summary):
 def export(lab, kind, *arguments):
     """The files that were written."""
     folder = lab.path / f"export{len(list(lab.path.glob('export*')))}"
-    child = lab.run_program("export", *arguments, "--format", kind, "-o", folder)
-    assert child.wait() == 0, child.stderr.whole()
-    return [Path(line) for line in child.stdout.whole().splitlines()]
+    printed = lab.output("export", *arguments, "--format", kind, "-o", folder)
+    return [Path(line) for line in printed.splitlines()]

@@ -100,6 +100,12 @@ class Lab:
         child.wait()
         return child
 
+    def output(self, *arguments):
+        """What the program prints. It must succeed."""
+        child = self.run_program(*arguments)
+        assert child.wait() == 0, child.stderr.whole()
+        return child.stdout.whole()
+
     def run_as_nobody(self, *arguments):
         child = self.start(*AS_NOBODY, self.public_program, *arguments)
         child.wait()

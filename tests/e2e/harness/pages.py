@@ -26,22 +26,16 @@ COMPARED = {
 }
 
 
-def run(lab, *arguments):
-    child = lab.run_program(*arguments)
-    assert child.wait() == 0, child.stderr.whole()
-    return child.stdout.whole()
-
-
 def made_up(lab, events, sites=30):
     """See tests/web/make_capture.c."""
     capture = lab.path / f"made{events}-{sites}.mslk"
     peak = lab.start(build.BUILD / "web-tests/make_capture", capture, events, sites).stdout.whole()
-    page = run(lab, "export", capture, "--format", "html", "-o", lab.path / "pages").strip()
+    page = lab.output("export", capture, "--format", "html", "-o", lab.path / "pages").strip()
     return SimpleNamespace(page=lab.path / page, capture=capture, peak=int(peak))
 
 
 def reported(lab, source, *flags):
-    document = json.loads(run(lab, "report", source.capture, "--json", *flags))
+    document = json.loads(lab.output("report", source.capture, "--json", *flags))
     return document.get(flags[1]) or document.get("blocks", [])
 
 

@@ -20,9 +20,7 @@ def slices(trace):
 
 
 def report(lab, results, *flags):
-    child = lab.run_program("report", results.folder, *flags)
-    assert child.wait() == 0, child.stderr.whole()
-    return child.stdout.whole()
+    return lab.output("report", results.folder, *flags)
 
 
 def report_json(lab, results, *flags):
