@@ -1,7 +1,8 @@
 #!/bin/sh
 # Usage: scripts/check-release.sh BUILD
 # Traces the stand-in job as a user would: with the tarball's program alone in an empty folder,
-# and with one that was installed from a fresh clone. Also links the tarball's object anew.
+# and with one that was installed from a fresh clone. Also links the tarball's object anew, and
+# the example against its library.
 set -eu
 build=$(realpath "$1")
 checkout=$(realpath "$(dirname "$0")/..")
@@ -21,6 +22,15 @@ tar --extract --file "$build"/dist/*-"$(uname -m)".tar.gz
 mkdir alone elsewhere
 cp msleaks-bpf-*/msleaks-bpf alone/
 expect_leak_named ./msleaks-bpf alone
+
+unpacked=$(realpath msleaks-bpf-*)
+cc -o example "$checkout/examples/activity.c" -I"$unpacked/include" -L"$unpacked/lib" -lmsleaks \
+    -Wl,-rpath,"$unpacked/lib"
+./example alone/leaksDumpResults/latest/capture.mslk | grep -c "^allocate"
+if ldd example | grep '=>' | grep -v -e "$unpacked" -e 'lib[cm]\.so'; then
+    echo "the tarball's library needs those from the host"
+    exit 1
+fi
 
 # The notice's own command. Only the sysroot has a static cJSON.
 sysroot=$("$checkout/scripts/sysroot.sh" "$(dpkg --print-architecture)")

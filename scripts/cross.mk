@@ -14,12 +14,14 @@ cross_make = S=$$(scripts/sysroot.sh $(DEBIAN_ARCH_$(1))) && T=$(1)-linux-gnu &&
 ifeq ($(STATIC),1)
 $(PROGRAM): private LDFLAGS += -static -s
 $(PROGRAM): private LIBS += -llzma -lbz2
+# The tarball has what the library links beside it. Unlike RUNPATH, RPATH also finds what those need.
+$(BUILD)/libmsleaks.so.%: private LDFLAGS += -s -Wl,--disable-new-dtags,-rpath,'$$ORIGIN/msleaks'
 endif
 
 .PHONY: dist test-release
 
 $(BUILD)/dist/msleaks-bpf-$(VERSION)-linux-%.tar.gz: FORCE
-	+@$(call cross_make,$*,all)
+	+@$(call cross_make,$*,WITH_LIBRARY=1 all)
 	$(call say,DIST) scripts/package.sh $@ $(BUILD)/$* $* "$$(scripts/sysroot.sh $(DEBIAN_ARCH_$*))" \
 		'$(LIBS) -llzma -lbz2'
 
