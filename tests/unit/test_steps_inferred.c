@@ -42,6 +42,7 @@ struct job {
     uint64_t seed, last_address;
     unsigned traits;
     unsigned layers, sites_per_layer;
+    unsigned slot_count;
     uint64_t slots[SLOTS];
 };
 
@@ -60,7 +61,7 @@ static uint64_t allocate_quietly(struct job *job, uint32_t site)
 
 static void replace_a_slot(struct job *job, uint32_t site)
 {
-    uint64_t *slot = &job->slots[draw(job, SLOTS)];
+    uint64_t *slot = &job->slots[draw(job, job->slot_count)];
 
     if (*slot)
         sample_free(job->sample, *slot);
@@ -143,18 +144,23 @@ static void run_loop(struct job *job)
     }
 }
 
-static struct job begin_job(void **state, uint64_t seed, unsigned traits)
+static struct job begin_job_with(void **state, uint64_t seed, unsigned traits, uint32_t sites)
 {
     static const unsigned layer_counts[] = {2, 3, 4, 6, 8, 12, 24, 32};
 
     assert_int_equal(sample_set_up(state), 0);
-    struct job job = {*state, seed * 0x9e3779b97f4a7c15, .traits = traits};
-    for (uint32_t site = 1; site <= SITES; site++)
+    struct job job = {*state, seed * 0x9e3779b97f4a7c15, .traits = traits, .slot_count = SLOTS};
+    for (uint32_t site = 1; site <= sites; site++)
         sample_stack(*state, false, (uint32_t[]){sample_frame(*state, 0, site, NULL, NULL, 0), 0});
     sample_process(*state, MAIN_TID, -1, "job");
     job.layers = layer_counts[draw(&job, COUNT_OF(layer_counts))];
     job.sites_per_layer = 1 + draw(&job, 4);
     return job;
+}
+
+static struct job begin_job(void **state, uint64_t seed, unsigned traits)
+{
+    return begin_job_with(state, seed, traits, SITES);
 }
 
 static uint32_t end_job(void **state)
@@ -288,6 +294,21 @@ static void chance_is_given_no_steps(void **state)
     assert_int_equal(misses, 0);
 }
 
+/* While its slots fill, few blocks are freed, and the live ones grow ever more slowly. */
+static void a_short_churn_is_no_leak(void **state)
+{
+    for (unsigned seed = 1; seed <= 1000; seed++) {
+        struct job job = begin_job_with(state, seed, VARYING_SIZES, 1);
+
+        job.slot_count = 24;
+        for (int round = 0; round < 50; round++)
+            replace_a_slot(&job, BATCH);
+        assert_int_not_equal(sample_summary(*state, NULL)->sites.items->judgement.verdict,
+                             VERDICT_LEAK);
+        assert_int_equal(end_job(state), 0);
+    }
+}
+
 static void start_up_and_teardown_are_in_no_step(void **state)
 {
     struct job job = begin_job(state, 1, LAYERS | LEAKS);
@@ -333,6 +354,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(loops_are_counted),
         cmocka_unit_test(chance_is_given_no_steps),
+        cmocka_unit_test(a_short_churn_is_no_leak),
         cmocka_unit_test(start_up_and_teardown_are_in_no_step),
         cmocka_unit_test(a_tight_loop_shares_rows),
         cmocka_unit_test(allocations_without_stacks_are_no_pattern),

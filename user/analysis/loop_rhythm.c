@@ -9,6 +9,7 @@
 #define EVEN_SPREAD 0.35
 #define BOUNDED_SPREAD 0.75
 #define MAX_CHAIN 64
+#define MAX_SHORT_CHURN 128
 
 static bool is_kept(const struct habit *habit)
 {
@@ -46,10 +47,15 @@ bool site_only_grows(const struct loop_site *site)
            (site->last.frees - site->first.frees) * 8 <= site->allocations;
 }
 
-/* A site on its own has no order to judge by, only its sizes and which blocks are freed. */
+/*
+ * A site on its own has no order to judge by, only its sizes and which blocks are freed. A short
+ * churn may never happen to free its newest block, but its slots fill at uneven turns.
+ */
 static bool is_random_churn(const struct loop_site *site)
 {
-    bool frees_vary = site->freed_at_once > 1 && site->freed_at_once * 5 < site->runs * 4;
+    bool fills_unevenly = site->runs < MAX_SHORT_CHURN && site->length.misses > 2;
+    bool frees_vary =
+        (site->freed_at_once > 1 || fills_unevenly) && site->freed_at_once * 5 < site->runs * 4;
 
     return dominates_thread(site) && frees_vary && !is_kept(&site->size);
 }
