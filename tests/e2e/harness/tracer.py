@@ -27,8 +27,7 @@ class Tracer:
         def check():
             assert self.child.is_running(), self.child.stderr.text
             nudge()
-            (capture,) = self.folder.glob("*.mslk")
-            report = self._lab.run_program("report", "--json", capture)
+            report = self._lab.run_program("report", "--json", self.folder)
             return report.wait() == 0 and condition(json.loads(report.stdout.whole()))
 
         poll(check, "the capture to catch up")
