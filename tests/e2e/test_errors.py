@@ -82,6 +82,7 @@ def test_an_input_that_is_no_capture(unprivileged_lab, content):
         "--buffer lots -- true",
         "--format csv,doc -- true",
         "--call-stack fortran -- true",
+        "top --json",
         "report",
         "export input.mslk",
     ],

@@ -95,7 +95,8 @@ const struct option_row view_options[] = {
      "how many sites, files or rows the report shows", read_top},
     {"full-stacks", 0, REPORTERS, NULL, "show every frame of those sites",
      SWITCH(showing.full_stacks)},
-    {"json", 0, ALL_COMMANDS & ~COMMAND_EXPORT, NULL, "print JSON instead of text", SWITCH(json)},
+    {"json", 0, ALL_COMMANDS & ~(COMMAND_EXPORT | COMMAND_TOP), NULL, "print JSON instead of text",
+     SWITCH(json)},
     {"csv", 0, COMMAND_REPORT, NULL, "print the view's table as CSV", SWITCH(csv)},
     {0},
 };
