@@ -27,7 +27,7 @@ __u64 familiar_codes[FAMILIAR_CODES] = {};
 
 static __always_inline __u64 era_of(const struct python_process *process, __u32 pid)
 {
-    if (!process->deaths_watched || settings.features & FEATURE_NO_SHORTCUTS)
+    if (!process->has_eras || settings.features & FEATURE_NO_SHORTCUTS)
         return 0;
     return probe_mix(probe_mix(probe_mix(0, process->epoch), pid),
                      code_deaths[pid % DEATH_COUNTERS]);

@@ -12,13 +12,17 @@
 #define FREE_STACK_PRICE 32
 #define FREE_STACK_SAVINGS (8 * FREE_STACK_PRICE)
 
+#define FREE_RUNS 4096
+
 struct free_run {
+    __u64 owner; /* a thread and a family */
     __u32 length;
     __u32 debt; /* each stack adds its price, and each free pays off 1 */
+    __u8 rest_of_cache_line[48];
 };
 
-/* By thread and family. An eviction costs only a sample. */
-DEFINE_MAP(free_runs, BPF_MAP_TYPE_LRU_HASH, MAX_THREADS, __u64, struct free_run);
+/* By a hash of the owner. A clash costs only a sample. */
+DEFINE_MAP(free_runs, BPF_MAP_TYPE_ARRAY, FREE_RUNS, __u32, struct free_run);
 
 static __always_inline bool earns_stack(struct free_run *run)
 {
@@ -39,17 +43,21 @@ static __always_inline bool earns_stack(struct free_run *run)
 /* For a call that wants stacks. Gives the actions that are still wanted. */
 static __noinline __u32 ration_stacks(struct probe_event *event, __u32 kind, __u32 actions)
 {
-    __u64 key = (__u64)event->tid << 32 | KIND_FAMILY(kind);
-    struct free_run *run = bpf_map_lookup_elem(&free_runs, &key);
+    __u64 owner = (__u64)event->tid << 32 | KIND_FAMILY(kind);
+    __u32 place = (event->tid + KIND_FAMILY(kind) * (FREE_RUNS / FAMILY_COUNT)) % FREE_RUNS;
+    struct free_run *run = bpf_map_lookup_elem(&free_runs, &place);
 
+    if (!run)
+        return actions;
+    if (run->owner != owner) {
+        run->owner = owner;
+        run->length = run->debt = 0;
+    }
     if (!(actions & PROBE_FREES)) {
-        if (run)
-            run->length = 0;
+        run->length = 0;
         return actions;
     }
-    if (!run)
-        bpf_map_update_elem(&free_runs, &key, &(struct free_run){1}, BPF_NOEXIST);
-    if (!run || !earns_stack(run))
+    if (!earns_stack(run))
         return actions & ~(PROBE_STACK | PROBE_PYTHON_STACK);
     event->flags |= EVENT_FREE_STACK;
     return actions;

@@ -3,26 +3,16 @@
 #pragma once
 
 #include "emit.bpf.h"
-#include "known_stack.h"
-
-struct stack_scratch {
-    __u64 users; /* a probe can be preempted by another, though it stays on its CPU */
-    __u64 words[RUN_WORDS];
-};
+#include "scratch.bpf.h"
 
 struct known_index known_index = {};
 DEFINE_MAP(stack_shapes, BPF_MAP_TYPE_ARRAY, KNOWN_SHAPES, __u32, struct stack_shape);
-DEFINE_MAP(stack_scratch, BPF_MAP_TYPE_PERCPU_ARRAY, 1, __u32, struct stack_scratch);
-
-/* The recorder can change it at any moment. */
-#define READ_SHARED(field) (*(const volatile __typeof__(field) *)&(field))
 
 /* `run` is its index, with that of its first slot above. Gives 0 if it cannot be read. */
 __noinline __u64 add_run_to_name(__u64 name, __u32 place, __u64 run, __u64 sp, __u64 slot_count)
 {
-    __u32 only = 0;
     const struct stack_shape *shape = bpf_map_lookup_elem(&stack_shapes, &place);
-    struct stack_scratch *scratch = bpf_map_lookup_elem(&stack_scratch, &only);
+    struct scratch *scratch = find_scratch();
 
     if (!shape || !scratch)
         return 0;
@@ -84,8 +74,7 @@ static __always_inline __u64 find_name(const struct probe_stack *stack, bool fro
 static __noinline bool emit_if_known(const struct probe_event *event,
                                      const struct probe_stack *stack)
 {
-    __u32 only = 0;
-    struct stack_scratch *scratch = bpf_map_lookup_elem(&stack_scratch, &only);
+    struct scratch *scratch = find_scratch();
     struct {
         struct probe_event event;
         struct probe_known_stack stack;
@@ -93,10 +82,8 @@ static __noinline bool emit_if_known(const struct probe_event *event,
 
     if (!scratch)
         return false;
-    __sync_fetch_and_add(&scratch->users, 1);
-    __u64 name =
-        READ_SHARED(scratch->users) == 1 ? find_name(stack, event->flags & EVENT_FROM_CALLER) : 0;
-    __sync_fetch_and_add(&scratch->users, -1);
+    __u64 name = enter_scratch(scratch) ? find_name(stack, event->flags & EVENT_FROM_CALLER) : 0;
+    leave_scratch(scratch);
     if (!name || !(record = bpf_ringbuf_reserve(&events, sizeof(*record), 0)))
         return false;
     record->event = *event;

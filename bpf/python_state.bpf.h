@@ -14,7 +14,9 @@ struct python_walk {
     __u64 head;         /* where the list of thread states begins */
     __u64 thread_state; /* the one being tried, and then this thread's until the next walk */
     __u64 frame;        /* the next to read */
+    __u64 pthread;      /* this thread's, once it is known */
     __u64 hash, sent_hash;
+    __u64 held_hash; /* of the stack that the recorder holds for the thread's events, or 0 */
     __u64 era;       /* see familiar_code.bpf.h */
     __u32 inner_tid; /* as the process's own pid namespace has it */
     bool busy;       /* a timer's tick can interrupt a probe */

@@ -19,9 +19,14 @@ static __always_inline bool load_object(struct python_walk *walk, __u64 address,
     return !bpf_probe_read_user(walk->object, size, (void *)address);
 }
 
+static __always_inline __u64 word_in(const __u8 *bytes, __u8 offset)
+{
+    return *(const __u64 *)(bytes + offset);
+}
+
 static __always_inline __u64 word_at(const struct python_walk *walk, __u8 offset)
 {
-    return *(const __u64 *)(walk->object + offset);
+    return word_in(walk->object, offset);
 }
 
 /* Sets walk->frame if walk->thread_state is this thread's and is running Python. */
@@ -29,10 +34,13 @@ static __noinline bool claim_thread_state(struct python_walk *walk)
 {
     const struct python_layout *layout = &walk->process.layout;
 
-    if (!load_object(walk, walk->thread_state, layout->thread_pthread + 8) ||
-        (__u32)read_word(word_at(walk, layout->thread_pthread) + PTHREAD_TID_OFFSET) !=
-            walk->inner_tid)
+    if (!load_object(walk, walk->thread_state, layout->thread_pthread + 8))
         return false;
+    __u64 pthread = word_at(walk, layout->thread_pthread);
+    if (!pthread || (pthread != walk->pthread &&
+                     (__u32)read_word(pthread + PTHREAD_TID_OFFSET) != walk->inner_tid))
+        return false;
+    walk->pthread = pthread;
     /* One that was freed is no longer in the list. */
     __u64 previous = word_at(walk, THREAD_STATE_PREVIOUS);
     if (read_word(previous ? previous + THREAD_STATE_NEXT : walk->head) != walk->thread_state)
@@ -64,6 +72,8 @@ static __always_inline enum search_start start_search(struct python_walk *walk)
     const struct python_process *process = &walk->process;
     __u64 interpreter;
 
+    if (walk->thread_state && claim_thread_state(walk))
+        return SEARCH_NEEDLESS;
     walk->frame = 0;
     if (bpf_probe_read_user(&interpreter, 8,
                             (void *)(process->runtime + process->layout.runtime_main_interpreter)))
@@ -71,8 +81,6 @@ static __always_inline enum search_start start_search(struct python_walk *walk)
     if (!interpreter) /* before start-up or after shut-down */
         return SEARCH_NEEDLESS;
     walk->head = interpreter + process->layout.interpreter_threads;
-    if (walk->thread_state && claim_thread_state(walk))
-        return SEARCH_NEEDLESS;
     walk->thread_state = read_word(walk->head);
     return SEARCH_NEEDED;
 }
@@ -143,40 +151,59 @@ static __always_inline bool meet_code(struct outlet *outlet, struct python_walk 
     return true;
 }
 
+struct parsed_frame {
+    __u64 previous, code, packed;
+    bool has_code; /* or else it only marks a call from C */
+};
+
+static __always_inline struct parsed_frame parse_frame(const struct python_layout *layout,
+                                                       const __u8 *bytes)
+{
+    __u64 previous = word_in(bytes, layout->frame_previous);
+
+    if (layout->frame_owner && bytes[layout->frame_owner] >= FRAME_OWNED_BY_C)
+        return (struct parsed_frame){previous};
+    __u64 code = word_in(bytes, layout->frame_code) & ~7ULL; /* 3.14 tags the pointer */
+    __u64 position = word_in(bytes, layout->frame_position);
+    bool from_c = layout->frame_is_entry ? bytes[layout->frame_is_entry] : !layout->frame_owner;
+    position = layout->code_instructions ? (position - code - layout->code_instructions) / 2
+                                         : (__u32)position;
+    /* A position of -1 is a frame that has not started. */
+    position = position >> 31 ? 0 : position < FRAME_NO_POSITION ? position : FRAME_NO_POSITION;
+    return (struct parsed_frame){previous, code, FRAME_PACK(code, position) | from_c, true};
+}
+
+static __always_inline void add_frame(struct python_walk *walk, const struct parsed_frame *frame)
+{
+    __u64 count = walk->event.args[0];
+
+    FORGET(count);
+    walk->frame = frame->previous;
+    walk->hash = probe_mix(walk->hash, frame->packed);
+    if (frame->has_code) {
+        walk->frames[count % PYTHON_MAX_FRAMES] = frame->packed;
+        walk->event.args[0] = count + 1;
+    } else if (count) {
+        walk->frames[(count - 1) % PYTHON_MAX_FRAMES] |= FRAME_CALLED_FROM_C;
+    }
+}
+
 /* False once the walk has ended, and then its status says how. */
 static __always_inline bool read_frame(struct outlet *outlet, struct python_walk *walk)
 {
     const struct python_layout *layout = &walk->process.layout;
-    __u64 count = walk->event.args[0];
+
     if (!walk->frame) {
         walk->event.status = WALK_WHOLE;
         return false;
     }
     if (!load_object(walk, walk->frame, layout->frame_size))
         return false;
-    walk->frame = word_at(walk, layout->frame_previous);
-    if (layout->frame_owner && walk->object[layout->frame_owner] >= FRAME_OWNED_BY_C) {
-        if (count)
-            walk->frames[(count - 1) % PYTHON_MAX_FRAMES] |= FRAME_CALLED_FROM_C;
-        return true;
-    }
-
-    __u64 code = word_at(walk, layout->frame_code) & ~7ULL; /* 3.14 tags the pointer */
-    __u64 position = word_at(walk, layout->frame_position);
-    bool from_c =
-        layout->frame_is_entry ? walk->object[layout->frame_is_entry] : !layout->frame_owner;
-    position = layout->code_instructions ? (position - code - layout->code_instructions) / 2
-                                         : (__u32)position;
-    if (count >= PYTHON_MAX_FRAMES || !meet_code(outlet, walk, code))
+    struct parsed_frame frame = parse_frame(layout, walk->object);
+    if (frame.has_code &&
+        (walk->event.args[0] >= PYTHON_MAX_FRAMES || !meet_code(outlet, walk, frame.code)))
         return false;
-
-    /* A position of -1 is a frame that has not started. */
-    position = position >> 31 ? 0 : position < FRAME_NO_POSITION ? position : FRAME_NO_POSITION;
-    __u64 frame = FRAME_PACK(code, position) | from_c;
-    FORGET(count);
-    walk->frames[count % PYTHON_MAX_FRAMES] = frame;
-    walk->event.args[0] = count + 1;
-    walk->hash = probe_mix(walk->hash, frame);
+    add_frame(walk, &frame);
     return true;
 }
 
@@ -198,8 +225,8 @@ static __always_inline struct python_walk *start_walk(__u32 pid, __u32 tid, __u3
 
     *(volatile bool *)&walk->busy = true;
     walk->process = *process;
-    walk->hash = process->epoch;
     walk->era = era_of(&walk->process, pid);
+    walk->hash = walk->era ?: process->epoch;
     walk->event = (struct probe_event){bpf_ktime_get_ns(), pid, tid, row, .status = WALK_CUT};
     return walk;
 }

@@ -30,7 +30,7 @@ int on_fork(struct bpf_raw_tracepoint_args *context)
     }
     struct python_process inherited = *parent;
     inherited.epoch = bpf_ktime_get_ns();
-    inherited.deaths_watched = false;
+    inherited.deaths_watched = inherited.has_eras = false;
     bpf_map_update_elem(&python_children, &child, &inherited, BPF_ANY);
     return 0;
 }
@@ -69,6 +69,12 @@ int on_exec(void *context)
 SEC("raw_tracepoint/sched_process_exit")
 int on_thread_exit(void *context __attribute__((unused)))
 {
-    forget_thread();
+    __u32 pid = forget_thread();
+    __u64 ids = bpf_get_current_pid_tgid();
+    struct python_process *python =
+        ids >> 32 == (__u32)ids ? bpf_map_lookup_elem(&python_processes, &pid) : NULL;
+
+    if (python)
+        python->deaths_watched = python->has_eras = false;
     return 0;
 }

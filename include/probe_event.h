@@ -98,7 +98,7 @@ enum probe_event_flag {
     EVENT_TEXT = 1 << 2,         /* a string follows */
     EVENT_TEXT_UNREAD = 1 << 3,  /* the string's page was not in memory */
     EVENT_FROM_CALLER = 1 << 4,  /* the stack starts in the caller of the probed function */
-    EVENT_PYTHON_STACK = 1 << 5, /* one was sent just before */
+    EVENT_PYTHON_STACK = 1 << 5, /* the last that its thread sent */
     EVENT_OBJECT = 1 << 6,       /* `status` bytes of the Python object at args[0] follow */
     EVENT_NO_END = 1 << 7,
     EVENT_UNSAMPLED = 1 << 13,   /* an allocation that was chosen to have no stack */

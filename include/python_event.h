@@ -33,6 +33,8 @@ struct python_process {
     __u64 epoch; /* code objects that were sent under another are sent again */
     /* A probe reports each code object's death, so that an address is enough to know one by. */
     __u8 deaths_watched;
+    /* That probe is bound to the main thread. Its end stops the probe, and clears this at once. */
+    __u8 has_eras;
     struct python_layout layout;
 };
 

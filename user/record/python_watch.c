@@ -30,5 +30,6 @@ void python_watch_deaths(struct programs *programs, struct live_process *process
         return;
     process->python_settings.epoch = monotonic_ns();
     process->python_settings.deaths_watched = watched;
+    process->python_settings.has_eras = watched && process->live_thread == process->pid;
     programs_set_python(programs, process->pid, &process->python_settings);
 }
