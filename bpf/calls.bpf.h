@@ -117,6 +117,23 @@ static __noinline int forget_thrown_call(__u32 tid, __u64 caller_sp)
     return 0;
 }
 
+/* Only a helper can read at a varying place, and it costs more than these comparisons. */
+static __always_inline __u64 read_register(struct pt_regs *regs, __u64 index)
+{
+    const volatile __u64 *words = (void *)regs;
+    __u64 value;
+
+    UNROLLED
+    for (int argument = 0; argument < 3; argument++) {
+        value = words[REGS_ARGUMENT_INDEX(argument)];
+        if (index == REGS_ARGUMENT_INDEX(argument))
+            return value;
+    }
+    __u64 other;
+    bpf_probe_read_kernel(&other, sizeof(other), (__u64 *)regs + index);
+    return other;
+}
+
 /* Fills in a zeroed event at a function's entry. NULL if the call is not to be recorded. */
 static __always_inline const struct probe_spec *read_entry(struct pt_regs *regs,
                                                            struct probe_event *event)
@@ -132,7 +149,7 @@ static __always_inline const struct probe_spec *read_entry(struct pt_regs *regs,
     event->row = spec->row;
     UNROLLED
     for (int i = 0; i < PROBE_ARGS && i < spec->arg_count; i++)
-        bpf_probe_read_kernel(&event->args[i], 8, (__u64 *)regs + spec->arg_registers[i]);
+        event->args[i] = read_register(regs, spec->arg_registers[i]);
 
     __u32 actions = spec->actions;
     if (actions & (PROBE_NOTE_CALLER | PROBE_NOTE_FRAME))

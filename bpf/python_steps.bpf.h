@@ -41,9 +41,10 @@ static __noinline bool claim_thread_state(struct python_walk *walk)
                      (__u32)read_word(pthread + PTHREAD_TID_OFFSET) != walk->inner_tid))
         return false;
     walk->pthread = pthread;
-    /* One that was freed is no longer in the list. */
+    /* One that was freed is no longer in the list. From 3.11, the first is static. */
     __u64 previous = word_at(walk, THREAD_STATE_PREVIOUS);
-    if (read_word(previous ? previous + THREAD_STATE_NEXT : walk->head) != walk->thread_state)
+    if (walk->thread_state - walk->process.runtime >= walk->process.runtime_size &&
+        read_word(previous ? previous + THREAD_STATE_NEXT : walk->head) != walk->thread_state)
         return false;
     walk->frame = word_at(walk, layout->thread_frame);
     if (layout->has_cframe)

@@ -29,6 +29,7 @@ struct python_layout {
 
 struct python_process {
     __u64 runtime, code_type; /* the addresses of _PyRuntime and PyCode_Type */
+    __u64 runtime_size;
     __u64 pid_namespace_inode;
     __u64 epoch; /* code objects that were sent under another are sent again */
     /* A probe reports each code object's death, so that an address is enough to know one by. */

@@ -115,7 +115,7 @@ bool interpreter_identify(struct elf_file *file, struct interpreter *interpreter
         elf_file_export(file, "_PyEval_EvalFrameDefault", &interpreter->eval_size);
     if (!interpreter->eval_start)
         return false;
-    interpreter->runtime = elf_file_export(file, "_PyRuntime", NULL);
+    interpreter->runtime = elf_file_export(file, "_PyRuntime", &interpreter->runtime_size);
     interpreter->code_type = elf_file_export(file, "PyCode_Type", NULL);
     interpreter->minor = interpreter->runtime ? find_minor(file, &is_prerelease) : 0;
     interpreter->problem = find_problem(file, interpreter, interpreter->minor && is_prerelease);

@@ -10,7 +10,7 @@ struct interpreter {
     /* NULL if its stacks cannot be read. Then `problem` says why. */
     const struct python_layout *layout;
     const char *problem;
-    uint64_t runtime, code_type;
+    uint64_t runtime, runtime_size, code_type;
     uint64_t eval_start, eval_size; /* the function that runs Python frames */
 };
 

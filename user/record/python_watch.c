@@ -17,6 +17,7 @@ void python_watch_mapping(struct programs *programs, struct live_process *proces
     process->python = mapping->module;
     process->python_settings = (struct python_process){
         .runtime = mapping->bias + interpreter->runtime,
+        .runtime_size = interpreter->runtime_size,
         .code_type = mapping->bias + interpreter->code_type,
         .pid_namespace_inode = namespace == INITIAL_PID_NAMESPACE ? 0 : namespace,
         .layout = *interpreter->layout,

@@ -12,6 +12,8 @@ struct pt_regs {
 #define REGS_BASE(state) ((state)->regs[19])
 #define REGS_LINK(state) ((state)->regs[30])
 #define REGS_RESULT(state) ((state)->regs[0])
+/* Where the first few arguments come, in words from the start of the struct. */
+#define REGS_ARGUMENT_INDEX(argument) (argument)
 
 /* Where glibc keeps a thread's id, from its pthread_t. */
 #define PTHREAD_TID_OFFSET 208

@@ -13,6 +13,8 @@ struct pt_regs {
 #define REGS_BASE(regs) ((regs)->bx)
 #define REGS_LINK(regs) 0
 #define REGS_RESULT(regs) ((regs)->ax)
+/* Where the first few arguments come, in words from the start of the struct. */
+#define REGS_ARGUMENT_INDEX(argument) (14 - (argument))
 
 /* Where glibc keeps a thread's id, from its pthread_t. */
 #define PTHREAD_TID_OFFSET 720
