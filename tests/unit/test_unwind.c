@@ -1,7 +1,8 @@
 /* Made-up stacks through the labelled code of both architectures. */
 #include "elf_fixture.h"
-#include "stack/unwind.h"
+#include "stack/stack_shape.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include <setjmp.h>
@@ -20,7 +21,7 @@
 static const char *fixture_name;
 static struct {
     struct probe_stack registers;
-    uint64_t words[STACK_WORDS];
+    __u64 words[STACK_WORDS];
 } stack;
 static struct unwound_stack result;
 
@@ -45,11 +46,55 @@ static void begin(const char *name, const char *label)
         .pc = at(label), .sp = WORD(0), .start = WORD(0), .size = sizeof(stack.words)};
 }
 
+static void assert_same_frames(const struct probe_stack *copy, bool from_caller, void *file)
+{
+    struct unwound_stack again;
+
+    unwind_stack(copy, from_caller, find_place, file, &again);
+    assert_false(again.cut);
+    assert_int_equal(again.depth, result.depth);
+    assert_memory_equal(again.frames, result.frames, result.depth * sizeof(*result.frames));
+}
+
+/* A change that leaves the name as it was must leave the frames too. */
+static void assert_name_stands_for_frames(bool from_caller, void *file)
+{
+    static struct {
+        struct probe_stack registers;
+        uint8_t bytes[PROBE_MAX_STACK];
+    } rebuilt;
+    struct probe_stack *copy = &stack.registers;
+    struct stack_shape shape;
+
+    if (!stack_shape_from(&result.evidence, &shape))
+        return;
+    struct stack_words *words = stack_words_keep(copy, &result.evidence);
+    stack_words_restore(words, &rebuilt.registers);
+    free(words);
+    assert_same_frames(&rebuilt.registers, from_caller, file);
+
+    uint64_t name = stack_shape_name(&shape, 0, copy);
+    __u64 *registers[] = {&copy->fp, &copy->base, &copy->link};
+    size_t word_count = (result.top - copy->start) / 8, unnamed = 0;
+    for (size_t i = 0; i < word_count + COUNT_OF(registers); i++) {
+        __u64 *word = i < word_count ? &stack.words[i] : registers[i - word_count];
+        *word ^= 0x5555;
+        if (stack_shape_name(&shape, 0, copy) == name) {
+            assert_same_frames(copy, from_caller, file);
+            unnamed++;
+        }
+        *word ^= 0x5555;
+    }
+    assert_int_equal(word_count + COUNT_OF(registers) - unnamed,
+                     result.evidence.count + __builtin_popcount(result.evidence.registers));
+}
+
 static void unwind(bool from_caller)
 {
     struct elf_fixture fixture = elf_fixture_open(fixture_name);
 
     unwind_stack(&stack.registers, from_caller, find_place, fixture.file, &result);
+    assert_name_stands_for_frames(from_caller, fixture.file);
     elf_fixture_close(&fixture);
 }
 
@@ -85,6 +130,7 @@ static void follows_each_kind_of_frame(void **state)
                   at("outermost.return") - 1);
     assert_false(result.cut);
     assert_int_equal(result.top, WORD(30));
+    assert_true(result.evidence.is_complete);
 
     stack.registers.size = result.top - WORD(0);
     unwind(false);
@@ -174,7 +220,7 @@ static void uses_the_link_register_only_at_the_top(void **state)
 static void crosses_an_arm64_signal_frame(void **state)
 {
     /* After siginfo (128 bytes), the start of ucontext (176) and the fault address (8). */
-    uint64_t *saved = &stack.words[39];
+    __u64 *saved = &stack.words[39];
 
     (void)state;
     begin(ARM, "leaf");

@@ -38,6 +38,10 @@ def _prefix(name):
     return prefix
 
 
+def torch():
+    return _prefix("torch") / "bin/python"
+
+
 class Python:
     """An interpreter in a lab, with the lab's own copies of the stand-ins."""
 
