@@ -5,10 +5,11 @@ DEBIAN_ARCH_x86_64 := amd64
 DEBIAN_ARCH_aarch64 := arm64
 
 # $(1): the architecture. $(2): goals. The cross compiler would otherwise mix in the host's files.
+# C++ only builds workloads, and its headers must come before any libc's.
 cross_make = S=$$(scripts/sysroot.sh $(DEBIAN_ARCH_$(1))) && T=$(1)-linux-gnu && \
-	F="--sysroot=$$S -isystem $$S/usr/include/$$T -isystem $$S/usr/include -B$$S/usr/lib/$$T \
-	-L$$S/usr/lib/$$T -ffile-prefix-map=$(CURDIR)=. -ffile-prefix-map=$$S=" && \
-	$(MAKE) --no-print-directory BUILD=$(BUILD)/$(1) CC="$$T-gcc $$F" CXX="$$T-g++ $$F" \
+	F="--sysroot=$$S -B$$S/usr/lib/$$T -L$$S/usr/lib/$$T -ffile-prefix-map=$(CURDIR)=. \
+	-ffile-prefix-map=$$S=" && I="-isystem $$S/usr/include/$$T -isystem $$S/usr/include" && \
+	$(MAKE) --no-print-directory BUILD=$(BUILD)/$(1) CC="$$T-gcc $$F $$I" CXX="$$T-g++ $$F" \
 	AR=$$T-ar STATIC=1 $(2)
 
 ifeq ($(STATIC),1)
