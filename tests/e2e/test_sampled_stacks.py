@@ -109,7 +109,7 @@ def test_a_books_total_stays_exact_beside_its_libraries(recording):
     (book,) = recording.counts["books"]
 
     assert document["estimated"] is True
-    (total,) = [row for row in document["libraries"] if not row["library"]]
+    (total,) = [row for row in document["libraries"] if row["library"] == "Total"]
     assert (total["allocations"], total["persistent_bytes"]) == (
         book["allocations"],
         book["live_bytes"],

@@ -133,7 +133,7 @@ static void a_healthy_job_passes_with_what_could_hide(void **state)
     const struct summary *summary = leak_small_blocks(*state, MIB, 0);
 
     assert_int_equal(summary->gates.items[0].result, GATE_PASSED);
-    assert_contains(summary->gates.items[0].why, "a leak under 16.0 MiB can hide");
+    assert_contains(summary->gates.items[0].why, "a leak under 32.0 MiB can hide");
 }
 
 static void an_oom_names_the_largest_holder_by_its_estimate(void **state)
@@ -153,63 +153,82 @@ static void an_oom_names_the_largest_holder_by_its_estimate(void **state)
     assert_contains(text, "has the most, about ");
 }
 
+/* A leak is small if the report says that one of its size can hide. */
 struct score {
-    unsigned healthy, false_alarms, leaks, named, cleared;
-    unsigned healthy_jobs, alarmed_jobs, leaking_jobs, passed_jobs;
+    unsigned healthy, false_alarms, small, small_named, large, large_named, large_cleared;
+    unsigned healthy_jobs, tripped_jobs, unjudged_jobs, leaking_jobs, passed_jobs;
 };
 
-static void score_site(struct score *score, const struct listed_site *listed, enum cause cause)
+static enum verdict verdict_on(const struct summary *summary, uint32_t stack)
 {
-    enum verdict verdict = listed->judgement.verdict;
+    array_for_each (listed, &summary->sites)
+        if (listed->site->stack == stack)
+            return listed->judgement.verdict;
+    return VERDICT_UNKNOWN;
+}
 
-    if (causes[cause].verdict != VERDICT_LEAK) {
+static void score_site(struct score *score, enum verdict verdict, uint64_t leaked, bool is_large)
+{
+    bool is_named = verdict == VERDICT_LEAK;
+
+    if (!leaked) {
         score->healthy++;
-        score->false_alarms += verdict == VERDICT_LEAK;
-        return;
+        score->false_alarms += is_named;
+    } else if (is_large) {
+        score->large++;
+        score->large_named += is_named;
+        score->large_cleared += !is_named && verdict != VERDICT_UNKNOWN;
+    } else {
+        score->small++;
+        score->small_named += is_named;
     }
-    score->leaks++;
-    score->named += verdict == VERDICT_LEAK;
-    score->cleared += verdict != VERDICT_LEAK && verdict != VERDICT_UNKNOWN;
 }
 
 static void score_job(struct score *score, uint64_t seed, struct workload_wishes wishes)
 {
     struct summary_options options = {.diagnosis.fail_on = 1U << GATE_LEAK};
-    bool leaks = false;
+    bool leaks_much = false;
     void *sample;
 
     assert_int_equal(sample_set_up(&sample), 0);
     struct workload workload = workload_generate(sample, seed, wishes);
     const struct summary *summary = sample_summary_with(sample, options);
-    array_for_each (listed, &summary->sites)
-        if (!listed->site->unsampled)
-            score_site(score, listed, workload.cause_by_stack[listed->site->stack]);
-    for (size_t stack = 1; stack <= workload.site_count; stack++)
-        leaks |= causes[workload.cause_by_stack[stack]].verdict == VERDICT_LEAK;
+    for (uint32_t stack = 1; stack <= workload.site_count; stack++) {
+        uint64_t leaked = workload.leaked_by_stack[stack];
+        bool is_large = leaked > HIDDEN_LEAK_BLOCKS * wishes.sample_bytes;
+
+        score_site(score, verdict_on(summary, stack), leaked, is_large);
+        leaks_much |= is_large;
+    }
     enum gate_result gate = summary->gates.items[0].result;
-    *(leaks ? &score->leaking_jobs : &score->healthy_jobs) += 1;
-    score->passed_jobs += leaks && gate == GATE_PASSED;
-    score->alarmed_jobs += !leaks && gate == GATE_TRIPPED;
+    score->leaking_jobs += leaks_much;
+    score->passed_jobs += leaks_much && gate == GATE_PASSED;
+    score->healthy_jobs += wishes.no_leaks;
+    score->tripped_jobs += wishes.no_leaks && gate == GATE_TRIPPED;
+    score->unjudged_jobs += wishes.no_leaks && gate == GATE_UNJUDGED;
     assert_int_equal(sample_tear_down(&sample), 0);
 }
 
 static struct score score_jobs(uint64_t sample_bytes)
 {
-    uint64_t count = strtoull(getenv("WORKLOADS") ?: "16", NULL, 10);
+    uint64_t count = strtoull(getenv("WORKLOADS") ?: "30", NULL, 10);
     struct score score = {0};
 
     for (uint64_t seed = 1; seed <= count; seed++)
         score_job(&score, seed,
                   (struct workload_wishes){.no_leaks = seed % 2, .sample_bytes = sample_bytes});
-    printf("%s: leaks named %u, called healthy %u, of %u. Healthy sites called leaks: %u of %u. "
-           "Gate: tripped by %u of %u healthy jobs, passed by %u of %u leaking ones.\n",
-           label_bytes(sample_bytes).text, score.named, score.cleared, score.leaks,
-           score.false_alarms, score.healthy, score.alarmed_jobs, score.healthy_jobs,
-           score.passed_jobs, score.leaking_jobs);
+    printf("%s. Large leaks: %u named and %u called healthy, of %u. Small ones: %u named, of %u. "
+           "Healthy sites: %u called leaks, of %u.\n",
+           label_bytes(sample_bytes).text, score.large_named, score.large_cleared, score.large,
+           score.small_named, score.small, score.false_alarms, score.healthy);
+    printf("  Healthy jobs: %u tripped the gate and %u were unjudged, of %u. Jobs with a large "
+           "leak: %u passed, of %u.\n",
+           score.tripped_jobs, score.unjudged_jobs, score.healthy_jobs, score.passed_jobs,
+           score.leaking_jobs);
     return score;
 }
 
-static void chance_makes_no_leak_of_a_healthy_site(void **state)
+static void chance_neither_accuses_nor_clears_a_site(void **state)
 {
     (void)state;
     if (getenv("WORKLOADS"))
@@ -217,8 +236,11 @@ static void chance_makes_no_leak_of_a_healthy_site(void **state)
     for (uint64_t bytes = 64 * KIB; bytes <= 16 * MIB; bytes *= 16) {
         struct score score = score_jobs(bytes);
 
-        assert_true(score.named > 0);
+        assert_true(score.large > 0 && score.large_named >= 0.85 * score.large);
+        assert_true(score.large_cleared <= 0.02 * score.large);
+        assert_true(score.passed_jobs <= 0.02 * score.leaking_jobs);
         assert_true(score.false_alarms <= 0.005 * score.healthy);
+        assert_true(score.tripped_jobs <= 0.02 * score.healthy_jobs + 1);
     }
 }
 
@@ -231,7 +253,7 @@ int main(void)
         sample_test(a_leak_that_the_sample_misses_trips_the_gate_and_clears_no_line),
         sample_test(a_healthy_job_passes_with_what_could_hide),
         sample_test(an_oom_names_the_largest_holder_by_its_estimate),
-        cmocka_unit_test(chance_makes_no_leak_of_a_healthy_site),
+        cmocka_unit_test(chance_neither_accuses_nor_clears_a_site),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -41,7 +41,7 @@ struct actor {
     bool churns; /* the same stack also makes large blocks that last only a moment */
     int limit, when, next;
     double chance;
-    uint64_t largest, keys_seen;
+    uint64_t largest, keys_seen, kept_bytes;
     ARRAY(uint64_t) held, scratch; /* addresses, oldest first */
 };
 
@@ -105,6 +105,7 @@ static void keep_sized(struct job *job, struct actor *actor, uint64_t size)
 {
     uint64_t address = allocate(job, actor, size);
 
+    actor->kept_bytes += job->is_seen ? size : 0;
     assert_int_equal(array_push(&actor->held, address), 0);
 }
 
@@ -357,6 +358,10 @@ struct workload workload_generate(struct sample *sample, uint64_t seed,
     run(&job, workload.attached_late, wishes.loses_frees);
     sample_end(sample);
     for (size_t i = 0; i < job.actor_count; i++) {
+        const struct actor *actor = &job.actors[i];
+
+        if (causes[actor->cause].verdict == VERDICT_LEAK)
+            workload.leaked_by_stack[actor->stack] = actor->largest ?: actor->kept_bytes;
         array_free(&job.actors[i].held);
         array_free(&job.actors[i].scratch);
     }

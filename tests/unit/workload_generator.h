@@ -47,6 +47,7 @@ struct workload {
     bool has_steps, attached_late;
     size_t site_count;
     enum cause cause_by_stack[MAX_GENERATED_SITES + 1];
+    uint64_t leaked_by_stack[MAX_GENERATED_SITES + 1]; /* in bytes, while it was traced */
 };
 
 /* The sample must hold only its start record. */

@@ -11,6 +11,8 @@
 #define CERTAIN_GAIN 10
 /* A pause in which this many sampled blocks were due is no chance. */
 #define MISSED_BLOCKS 5
+/* Of the points of a history that mixes many sites, a steady leak rises at this share. */
+#define STEADY_SHARE 0.75
 
 static const char too_few[] = "too few of its blocks were sampled";
 static const char stood_for[] = "the sampled sites stand for it";
@@ -43,11 +45,20 @@ static struct judgement *judgement_of(const struct summary *summary, const struc
     return listed ? &summary->sites.items[listed - summary->sites.items].judgement : NULL;
 }
 
+/* It is of all the book's blocks that were in a draw. NULL if each of them won. */
+static struct judgement *small_blocks_of(const struct summary *summary, const struct book *book)
+{
+    return book->unsampled ? judgement_of(summary, book->unsampled) : NULL;
+}
+
+static bool keeps_growing(const struct judgement *all)
+{
+    return all && all->growth.trend >= TREND_RECENT;
+}
+
 bool small_blocks_grow(const struct summary *summary, const struct book *book)
 {
-    const struct judgement *all = book->unsampled ? judgement_of(summary, book->unsampled) : NULL;
-
-    return all && all->growth.trend >= TREND_RECENT;
+    return keeps_growing(small_blocks_of(summary, book));
 }
 
 static void doubt(struct judgement *judgement, const char *reason, bool may_leak)
@@ -72,20 +83,34 @@ static bool has_paused(const struct judgement *judgement)
     return !judgement->filled_device && (end - (double)growth->to - stride) * pace > MISSED_BLOCKS;
 }
 
-static void review_site(struct judgement *judgement, bool book_grows)
+/* The exact floor of the small blocks rose in the later half, so any site's may have. */
+static bool rose_lately(const struct judgement *all)
+{
+    return all && all->growth.rises && all->growth.to >= all->timeline->samples / 2;
+}
+
+/* A few blocks that come and go look like a pile, and a slow leak like a level. */
+static bool may_be_mistaken(const struct judgement *judgement, const struct judgement *all)
+{
+    if (judgement->verdict == VERDICT_LATE_RELEASE)
+        return true;
+    return rose_lately(all) &&
+           (judgement->verdict != VERDICT_TRANSIENT || judgement->growth.rises > 1);
+}
+
+static void review_site(struct judgement *judgement, const struct judgement *all)
 {
     double error = (double)judgement->trace->most_error, gain = (double)gain_of(judgement);
 
-    if (judgement->verdict == VERDICT_CACHE || judgement->verdict == VERDICT_TRANSIENT)
+    if (judgement->verdict == VERDICT_CACHE)
         return;
     if (!grows(judgement)) {
-        /* A few blocks that come and go look like a pile, and a slow leak like a level. */
-        if ((book_grows || judgement->verdict == VERDICT_LATE_RELEASE) &&
+        if (may_be_mistaken(judgement, all) &&
             (double)judgement->trace->crest_bytes < CLEAR_GAIN * error)
             doubt(judgement, too_few, false);
     } else if (gain < CLEAR_GAIN * error) {
         doubt(judgement, too_few, false);
-    } else if (!book_grows && (gain < CERTAIN_GAIN * error || has_paused(judgement))) {
+    } else if (!keeps_growing(all) && (gain < CERTAIN_GAIN * error || has_paused(judgement))) {
         doubt(judgement, "its sample grows, but its book's small blocks as a whole do not", true);
     }
 }
@@ -116,6 +141,12 @@ static void account_for(struct accounted *accounted, const struct summary *summa
         accounted->loaded_bytes += gain_of(judgement);
 }
 
+static bool grows_by_fits(const struct judgement *all)
+{
+    return all->trace->old_frees &&
+           all->growth.samples_per_rise * STEADY_SHARE > (double)history_stride(all->history);
+}
+
 /* The unsampled site speaks only for what the others have missed. */
 static void review_unsampled(struct judgement *all, const struct book *book,
                              const struct accounted *accounted)
@@ -132,12 +163,13 @@ static void review_unsampled(struct judgement *all, const struct book *book,
         doubt(all, stood_for, false);
     else if (may_be_loading)
         doubt(all, "too few stacks were sampled to tell its growth from loading", true);
+    else if (all->verdict == VERDICT_LEAK && grows_by_fits(all))
+        doubt(all, "it grows unevenly, as many caches and queues together can", true);
 }
 
 static void review_book(struct summary *summary, const struct book *book)
 {
-    struct judgement *all = book->unsampled ? judgement_of(summary, book->unsampled) : NULL;
-    bool book_grows = small_blocks_grow(summary, book);
+    struct judgement *all = small_blocks_of(summary, book);
     struct accounted accounted = {0};
 
     array_for_each (site, &book->sites) {
@@ -145,7 +177,7 @@ static void review_book(struct summary *summary, const struct book *book)
 
         if (!judgement || !judged_by_chance(judgement))
             continue;
-        review_site(judgement, book_grows);
+        review_site(judgement, all);
         account_for(&accounted, summary, *site, judgement);
     }
     if (!all)

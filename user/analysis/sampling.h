@@ -1,12 +1,12 @@
-/* What --sample-stacks means for verdicts and findings. docs/recording.md has the rules. */
+/* What --sample-stacks means for verdicts and findings. docs/sampling.md has the rules. */
 #pragma once
 
 #include "analysis/summary.h"
 
 /* In standard errors: what a site must gain to be called a leak. */
 #define CLEAR_GAIN 4
-/* What that takes of a site that began empty. */
-#define LEAST_SAMPLED_BLOCKS ((uint64_t)CLEAR_GAIN * CLEAR_GAIN)
+/* Half as many drawn blocks make such a gain, but that many are not sure to be drawn. */
+#define HIDDEN_LEAK_BLOCKS (UINT64_C(2) * CLEAR_GAIN * CLEAR_GAIN)
 
 /* Its history depends on which blocks were drawn. */
 bool judged_by_chance(const struct judgement *judgement);

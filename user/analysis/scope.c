@@ -150,7 +150,7 @@ static void add_limits(struct summary *summary, const struct tally *tally)
         add(summary, "; only blocks from after the attach");
     if (summary->sample_bytes)
         add(summary, "; stacks were sampled, so sites are estimates and a leak under %s can hide",
-            label_bytes(LEAST_SAMPLED_BLOCKS * summary->sample_bytes).text);
+            label_bytes(HIDDEN_LEAK_BLOCKS * summary->sample_bytes).text);
     if (!summary_is_complete(summary))
         add(summary, "; some events are missing");
 }

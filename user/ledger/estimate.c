@@ -56,7 +56,8 @@ bool site_has_drawn_blocks(const struct site *site)
 
 bool site_is_estimated(const struct site *site)
 {
-    return !site->unsampled && (site->book->unsampled || site_has_drawn_blocks(site));
+    return site_has_drawn_blocks(site) ||
+           (site->book->unsampled && !site->unsampled && !site_holds_segments(site));
 }
 
 struct site_figures site_counts(const struct site *site)
