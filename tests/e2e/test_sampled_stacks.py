@@ -7,18 +7,17 @@ import pickle
 import re
 import signal
 from contextlib import closing
+from itertools import accumulate
 from types import SimpleNamespace
 
 import pytest
 
-from harness import build
+from harness import build, pythons
 from harness.browser import Browser
 from harness.child import poll
 from harness.host import QUIET, heap_job, stop
 from harness.job import Job
-from harness.pages import run
 from harness.pools import assert_pools_equal, pool_job
-from harness.pythons import Python
 from harness.results import functions
 from harness.steps import report, report_json
 from harness.work import Work
@@ -120,10 +119,11 @@ def test_hotspots_and_compare_use_the_estimates_and_say_so(recording):
     lab, folder = recording.lab, recording.results.folder
     stored = folder / "latest/summary.json"
 
-    assert "Stacks were sampled" in run(lab, "hotspots", folder)
-    assert "Stacks were sampled" in run(lab, "compare", folder, folder, *QUIET)
+    assert "Stacks were sampled" in lab.output("hotspots", folder)
+    assert "Stacks were sampled" in lab.output("compare", folder, folder, *QUIET)
     direct, from_stored = (
-        json.loads(run(lab, "compare", base, folder, "--json", *QUIET)) for base in (folder, stored)
+        json.loads(lab.output("compare", base, folder, "--json", *QUIET))
+        for base in (folder, stored)
     )
     assert direct["estimated"] is True and direct["sites"] == from_stored["sites"]
 
@@ -257,7 +257,9 @@ def test_mindspores_parts_share_their_blocks_draw(lab):
 
 @pytest.mark.host_only
 def test_a_drawn_block_has_its_python_stack(lab):
-    tracer, job = Python(lab).record("stacks.py", "attached", ("--sample-stacks", "16K", *QUIET))
+    tracer, job = pythons.Python(lab).record(
+        "stacks.py", "attached", ("--sample-stacks", "16K", *QUIET)
+    )
     (note,) = job.do("run shapes hot_constructor")
     results = tracer.stop()
 
@@ -266,6 +268,25 @@ def test_a_drawn_block_has_its_python_stack(lab):
     assert all(site["python"] == note["stack"] for site in drawn)
     assert 50 <= sum(site["allocations"] for site in drawn) <= 150 < note["calls"] == 200
     assert unsampled_site(results.summary)["python"] is None
+
+
+@pytest.mark.host_only
+def test_pytorchs_books_and_steps_are_exact_and_its_estimates_add_up(lab):
+    job = Job(lab.start(pythons.torch(), build.TESTS / "workloads/torch_train.py"))
+    job.do("train 2")
+    tracer = lab.tracer("-p", job.pid, "--sample-stacks", "256K", *QUIET).until_tracing()
+    changes = job.do("profile 12")
+    results = tracer.stop()
+
+    (book,) = results.books(job.pid, "torch_cpu")
+    assert book["allocations"] == sum(change > 0 for change in changes)
+    assert book["peak_bytes"] == max(accumulate(changes))
+    assert results.summary["steps"] == {"source": "optimizer", "count": 12}
+    assert results.summary["findings"] == []
+    assert unsampled_site(results.summary, "torch_cpu")["allocations"] > book["allocations"] / 2
+    rows = report_json(lab, results, "--view", "libraries")["libraries"]
+    estimate = sum(row["total_bytes"] for row in rows if row["library"] != "Total")
+    assert_near(estimate, sum(change for change in changes if change > 0), 256 * KIB)
 
 
 @pytest.mark.parametrize(
