@@ -1,5 +1,6 @@
 /* What a live workload cannot arrange: lost events, either order of two probes, and set times. */
 #include "analysis/api_quantiles.h"
+#include "base/sorted.h"
 #include "capture/facts.h"
 #include "output/view_api.h"
 #include "record/api_pairing.h"
@@ -126,11 +127,6 @@ static void a_launch_finds_its_call_whichever_probe_runs_first(void **state)
     }
 }
 
-static int by_value(const void *left, const void *right)
-{
-    return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
-}
-
 static void quantiles_are_within_their_stated_error(void **state)
 {
     uint64_t values[1000], seed = 1;
@@ -142,7 +138,7 @@ static void quantiles_are_within_their_stated_error(void **state)
         values[i] = sample_random(&seed) >> (2 + i % 62);
         assert_int_equal(api_quantiles_add(&quantiles, 1, values[i]), 0);
     }
-    qsort(values, COUNT_OF(values), sizeof(*values), by_value);
+    qsort(values, COUNT_OF(values), sizeof(*values), compare_uint64);
     struct api_series series = {1, COUNT_OF(values), values[0], values[COUNT_OF(values) - 1]};
     for (unsigned percent = 1; percent <= 100; percent++) {
         uint64_t exact = values[percent * 10 - 1],

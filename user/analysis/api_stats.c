@@ -3,9 +3,9 @@
 #include "analysis/api_balance.h"
 #include "analysis/api_quantiles.h"
 #include "analysis/replay.h"
+#include "base/hash.h"
+#include "base/text.h"
 #include "capture/facts.h"
-
-#include <xxhash.h>
 
 #define MAX_STEP_GROUPS 1000
 
@@ -52,8 +52,7 @@ static struct api_row empty_row(const struct tally *tally, const struct event *e
 static struct place *place_of(struct tally *tally, const struct api_row *row)
 {
     uint64_t group = pack_pair(row->process ? row->process->id : row->step, row->tid);
-    struct place *place =
-        map_ensure(&tally->places, XXH3_64bits_withSeed(row->name, strlen(row->name), group));
+    struct place *place = map_ensure(&tally->places, hash_text(row->name, group));
 
     if (!place || place->row)
         return place;
@@ -170,7 +169,7 @@ int api_stats_build(const struct summary *summary, enum api_grouping grouping,
         finish_rows(&tally);
         read_cost(summary, stats);
         stats->balance =
-            api_scales_read(&tally.scales, summary, !strncmp(choice, API_USUAL, strlen(API_USUAL)));
+            api_scales_read(&tally.scales, summary, text_starts_with(choice, API_USUAL));
     }
     api_scales_free(&tally.scales);
     api_quantiles_free(&tally.quantiles);

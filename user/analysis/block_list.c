@@ -1,5 +1,6 @@
 #include "analysis/block_list.h"
 
+#include "analysis/book_order.h"
 #include "analysis/replay.h"
 
 struct noted_block note_block(const struct summary *summary, const struct block *block)
@@ -34,18 +35,6 @@ int site_shares_add(struct site_shares *shares, const struct noted_block *block)
     shares->blocks++;
     shares->bytes += bytes;
     return 0;
-}
-
-int book_order(const struct book *a, const struct book *b)
-{
-    /* As unsigned numbers, the host and the unknown device come after the NPUs. */
-    return COMPARE(a->process->id, b->process->id) ?: COMPARE(a->layer, b->layer) ?:
-           COMPARE((uint32_t)a->device, (uint32_t)b->device);
-}
-
-int site_order(const struct site *a, const struct site *b)
-{
-    return book_order(a->book, b->book) ?: COMPARE(a->stack, b->stack) ?: COMPARE(a->unsampled, b->unsampled);
 }
 
 static int compare_shares(const void *left, const void *right)

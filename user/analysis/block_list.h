@@ -43,8 +43,3 @@ int block_list_add(struct block_list *list, struct noted_block block);
 /* The blocks go oldest first. */
 void block_list_sort(struct block_list *list);
 void block_list_free(struct block_list *list);
-
-/* By process, layer and device. */
-int book_order(const struct book *a, const struct book *b);
-/* The order of sites whose figures are equal, so that a report is the same each time. */
-int site_order(const struct site *a, const struct site *b);

@@ -1,5 +1,6 @@
 #include "analysis/details.h"
 
+#include "analysis/book_order.h"
 #include "analysis/libraries.h"
 #include "base/error.h"
 
@@ -274,8 +275,7 @@ static int compare_details(const void *left, const void *right)
                     ?: COMPARE(!!a->book, !!b->book);
 
     if (!order && a->book && b->book)
-        order =
-            COMPARE(a->book->layer, b->book->layer) ?: COMPARE(a->book->device, b->book->device);
+        order = book_order(a->book, b->book);
     return order ?: COMPARE(a->scope, b->scope) ?: COMPARE(a->measure, b->measure) ?:
            COMPARE(b->gauge.end, a->gauge.end) ?: strcmp(a->library ?: "", b->library ?: "");
 }

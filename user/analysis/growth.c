@@ -1,5 +1,7 @@
 #include "analysis/growth.h"
 
+#include "base/sorted.h"
+
 #include <math.h>
 
 #define MIN_RISES 4
@@ -98,11 +100,6 @@ static bool is_levelling_off(const struct curve *curve, bool of_blocks)
     return gain[2] < earlier / 2 && !is_steady && !is_chance;
 }
 
-static int compare_numbers(const void *left, const void *right)
-{
-    return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
-}
-
 /* The last tooth of a saw, or a swing, also lifts the floor. A rare spike must not hide a leak. */
 static bool outgrows_its_swings(const struct curve *curve, bool of_blocks)
 {
@@ -113,7 +110,7 @@ static bool outgrows_its_swings(const struct curve *curve, bool of_blocks)
         return false;
     for (size_t i = 0; i <= end; i++)
         swings[i] = curve->level[i] - curve->floor[i];
-    qsort(swings, curve->length, sizeof(*swings), compare_numbers);
+    qsort(swings, curve->length, sizeof(*swings), compare_uint64);
     if ((curve->floor[end] - curve->floor[end / 3]) / 2 >= swings[end])
         return true;
     for (size_t third = 0; third < 3; third++) {

@@ -1,5 +1,6 @@
 #include "analysis/holders.h"
 
+#include "analysis/book_order.h"
 #include "analysis/moment.h"
 #include "analysis/owners.h"
 #include "capture/facts.h"

@@ -1,5 +1,6 @@
 #include "analysis/libraries.h"
 
+#include "analysis/book_order.h"
 #include "analysis/places.h"
 
 /* An import gives a block without a stack one frame, which says only that. */
@@ -63,24 +64,18 @@ int tallies_add_site(library_tallies *tallies, struct callers *callers, const st
     return library ? array_push(tallies, (struct library_tally){site->book, library, tally}) : -1;
 }
 
-static int compare_books(const struct book *a, const struct book *b)
-{
-    return COMPARE(a->process->id, b->process->id) ?: COMPARE(a->layer, b->layer) ?:
-           COMPARE(a->device, b->device);
-}
-
 static int by_library(const void *left, const void *right)
 {
     const struct library_tally *a = left, *b = right;
 
-    return compare_books(a->book, b->book) ?: strcmp(a->library ?: "", b->library ?: "");
+    return book_order(a->book, b->book) ?: strcmp(a->library ?: "", b->library ?: "");
 }
 
 static int by_weight(const void *left, const void *right)
 {
     const struct library_tally *a = left, *b = right;
 
-    return compare_books(a->book, b->book) ?: COMPARE(!a->library, !b->library) ?:
+    return book_order(a->book, b->book) ?: COMPARE(!a->library, !b->library) ?:
            COMPARE(b->tally.persistent_bytes, a->tally.persistent_bytes) ?:
            COMPARE(b->tally.bytes, a->tally.bytes) ?: by_library(a, b);
 }

@@ -1,6 +1,7 @@
 #include "analysis/owners.h"
 
 #include "analysis/owner_rules.h"
+#include "base/text.h"
 
 #define OPTIMIZER_RANGE "Optimizer."
 #define TEMPORARIES "temporaries"
@@ -138,7 +139,7 @@ static int on_free(struct owner_tracker *tracker, const struct block *block)
 static bool starts_optimizer_call(const struct record *record)
 {
     return is_torch_range(record) && record->kind == RECORD_RANGE_START && record->mark.message &&
-           !strncmp(record->mark.message, OPTIMIZER_RANGE, strlen(OPTIMIZER_RANGE));
+           text_starts_with(record->mark.message, OPTIMIZER_RANGE);
 }
 
 int owners_follow(struct owner_tracker *tracker, const struct event *event)

@@ -63,7 +63,7 @@ static const char *const torch_libraries[] = {"libtorch", NULL};
 static bool has_prefix(const char *text, const char *const *prefixes)
 {
     for (; text && *prefixes; prefixes++)
-        if (!strncmp(text, *prefixes, strlen(*prefixes)))
+        if (text_starts_with(text, *prefixes))
             return true;
     return false;
 }
@@ -165,7 +165,7 @@ static void name_operator(const struct places *places, char *name, size_t size)
 
         if (place->frame->python)
             return;
-        if (function && !strncmp(function, OPERATOR_PREFIX, strlen(OPERATOR_PREFIX))) {
+        if (function && text_starts_with(function, OPERATOR_PREFIX)) {
             function += strlen(OPERATOR_PREFIX);
             snprintf(name, size, "aten::%.*s", (int)strcspn(function, ":"), function);
         }

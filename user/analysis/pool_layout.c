@@ -1,5 +1,6 @@
 #include "analysis/pool_layout.h"
 
+#include "analysis/book_order.h"
 #include "analysis/moment.h"
 
 struct survey {

@@ -3,6 +3,7 @@
 #include "analysis/sampling.h"
 #include "analysis/site_line.h"
 #include "base/error.h"
+#include "base/sorted.h"
 #include "base/units.h"
 #include "capture/facts.h"
 
@@ -63,14 +64,9 @@ static int list_ranks(const struct summary *summary, rank_list *ranks)
     return 0;
 }
 
-static int compare_numbers(const void *left, const void *right)
-{
-    return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
-}
-
 static uint64_t median_of(uint64_t *values, size_t count)
 {
-    qsort(values, count, sizeof(*values), compare_numbers);
+    qsort(values, count, sizeof(*values), compare_uint64);
     return count ? values[(count - 1) / 2] : 0;
 }
 

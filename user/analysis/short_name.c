@@ -1,14 +1,11 @@
 #include "analysis/short_name.h"
 
+#include "base/text.h"
+
 #include <stdbool.h>
 #include <string.h>
 
 #define ANONYMOUS_NAMESPACE "(anonymous namespace)::"
-
-static bool starts_with(const char *text, const char *prefix)
-{
-    return !strncmp(text, prefix, strlen(prefix));
-}
 
 /* From an opening bracket to just past the one that closes it. */
 static const char *skip_brackets(const char *text)
@@ -28,9 +25,9 @@ static size_t operator_length(const char *text)
 {
     size_t length = strlen("operator");
 
-    if (!starts_with(text, "operator"))
+    if (!text_starts_with(text, "operator"))
         return 0;
-    if (starts_with(text + length, "()"))
+    if (text_starts_with(text + length, "()"))
         return length + 2;
     if (text[length] == ' ')
         return length + strcspn(text + length, "(");
@@ -39,8 +36,9 @@ static size_t operator_length(const char *text)
 
 static bool is_qualifier(const char *text)
 {
-    return starts_with(text, " const") || starts_with(text, " volatile") ||
-           starts_with(text, " &") || starts_with(text, " [clone") || starts_with(text, " <");
+    return text_starts_with(text, " const") || text_starts_with(text, " volatile") ||
+           text_starts_with(text, " &") || text_starts_with(text, " [clone") ||
+           text_starts_with(text, " <");
 }
 
 void shorten_function_name(const char *name, char *shortened, size_t size)
@@ -48,7 +46,7 @@ void shorten_function_name(const char *name, char *shortened, size_t size)
     size_t length = 0;
 
     for (const char *next = name; *next;) {
-        if (starts_with(next, ANONYMOUS_NAMESPACE)) {
+        if (text_starts_with(next, ANONYMOUS_NAMESPACE)) {
             next += strlen(ANONYMOUS_NAMESPACE);
         } else if (*next == '<' || *next == '(') {
             next = skip_brackets(next);

@@ -1,5 +1,6 @@
 #include "analysis/summary.h"
 
+#include "analysis/book_order.h"
 #include "analysis/diagnosis.h"
 #include "analysis/passes.h"
 #include "base/error.h"
@@ -20,16 +21,9 @@ uint64_t summary_site_id(const struct summary *summary, const struct site *site)
     return id;
 }
 
-static int order_books(const struct book *a, const struct book *b)
-{
-    /* As unsigned numbers, the host and the unknown device come after the NPUs. */
-    return COMPARE(a->process->id, b->process->id) ?: COMPARE(a->layer, b->layer) ?:
-           COMPARE((uint32_t)a->device, (uint32_t)b->device);
-}
-
 static int compare_books(const void *left, const void *right)
 {
-    return order_books(*(const struct book *const *)left, *(const struct book *const *)right);
+    return book_order(*(const struct book *const *)left, *(const struct book *const *)right);
 }
 
 static int compare_sites(const void *left, const void *right)
@@ -39,7 +33,7 @@ static int compare_sites(const void *left, const void *right)
     struct site_figures x = site_estimate(a), y = site_estimate(b);
 
     return COMPARE(y.live_bytes, x.live_bytes) ?: COMPARE(y.bytes_at_peak, x.bytes_at_peak) ?:
-           order_books(a->book, b->book) ?: COMPARE(a->stack, b->stack) ?: COMPARE(a->unsampled, b->unsampled);
+           site_order(a, b) ?: COMPARE(a->unsampled, b->unsampled);
 }
 
 static int list_book(struct summary *summary, const struct book *book)

@@ -1,6 +1,7 @@
 /* Reads the rules of --suppress, as editors save them. */
 #include "analysis/suppression.h"
 #include "base/error.h"
+#include "base/text.h"
 #include "base/units.h"
 
 #include <ctype.h>
@@ -89,7 +90,7 @@ static int parse_rows(suppression_list *rules, char *text, const char *path)
 
         *end = '\0';
         /* Files that were joined have one in the middle. */
-        if (!strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)))
+        if (text_starts_with(text, BYTE_ORDER_MARK))
             text += strlen(BYTE_ORDER_MARK);
         text = trim(text);
         if (*text && add_rule(rules, text, path, row))

@@ -2,21 +2,16 @@
 
 #include "analysis/site_line.h"
 #include "base/error.h"
+#include "base/hash.h"
 #include "base/units.h"
 
 #include <math.h>
 #include <stdio.h>
-#include <xxhash.h>
 
 #define MODULE_SOURCE "torch/nn/modules/"
 #define MAX_LISTED_LINES 4
 
 typedef ARRAY(struct suspect) suspect_list;
-
-static uint64_t mix(uint64_t seed, uint64_t value)
-{
-    return XXH3_64bits_withSeed(&value, sizeof(value), seed);
-}
 
 /* Native code has no telling who the user is, so there each stack stands for itself. */
 static struct suspect describe_site(const struct summary *summary, const struct listed_site *listed)
@@ -52,8 +47,8 @@ static uint64_t kind_of_memory(const struct listed_site *listed)
 
 static uint64_t graph_key(const struct suspect *suspect, const struct inquiry *inquiry)
 {
-    return mix(kind_of_memory(suspect->listed) + 1,
-               (uint64_t)lround(inquiry->rhythm(suspect->listed)));
+    return hash_number((uint64_t)lround(inquiry->rhythm(suspect->listed)),
+                       kind_of_memory(suspect->listed) + 1);
 }
 
 /* An autograd graph keeps the batch, every layer's output and the loss, all in one rhythm. */
@@ -74,7 +69,8 @@ static int assign_mistakes(const struct summary *summary, suspect_list *suspects
         bool joins = *(size_t *)map_find(graphs, key) > 0 && site->book->layer != LAYER_HEAP &&
                      (python == PYTHON_WHOLE || python == PYTHON_CUT);
 
-        suspect->mistake = joins ? key : mix(suspect->line, kind_of_memory(suspect->listed));
+        suspect->mistake =
+            joins ? key : hash_number(kind_of_memory(suspect->listed), suspect->line);
     }
     return 0;
 }
@@ -85,8 +81,8 @@ static int add_up_weights(suspect_list *suspects)
 
     for (int reading = 0; reading <= 1; reading++) {
         array_for_each (suspect, suspects) {
-            uint64_t book = mix(suspect->mistake, (uintptr_t)suspect->listed->site->book);
-            uint64_t keys[] = {book, mix(book, suspect->line)};
+            uint64_t book = hash_number((uintptr_t)suspect->listed->site->book, suspect->mistake);
+            uint64_t keys[] = {book, hash_number(suspect->line, book)};
             double *totals[] = {&suspect->book_weight, &suspect->line_weight};
 
             for (size_t i = 0; i < COUNT_OF(keys); i++) {

@@ -130,6 +130,11 @@ char *text_copy_valid(const char *text)
     return NULL;
 }
 
+bool text_starts_with(const char *text, const char *prefix)
+{
+    return !strncmp(text, prefix, strlen(prefix));
+}
+
 const char *text_base_name(const char *path)
 {
     const char *slash = strrchr(path, '/');

@@ -20,6 +20,7 @@ void text_write_label(FILE *out, const char *text);
 /* A copy in valid UTF-8, or NULL when memory runs out. */
 char *text_copy_valid(const char *text);
 
+bool text_starts_with(const char *text, const char *prefix);
 const char *text_base_name(const char *path);
 /* The next item of a list, which is not modified, or false at its end. Long items are cut. */
 bool text_next_item(const char **list, const char *separators, char *item, size_t size);

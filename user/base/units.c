@@ -83,6 +83,11 @@ struct label label_latency(uint64_t nanoseconds)
     return label;
 }
 
+uint64_t round_to_count(double number)
+{
+    return (uint64_t)fmin(round(number), 1e18);
+}
+
 const char *plural(uint64_t count)
 {
     return count == 1 ? "" : "s";

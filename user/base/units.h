@@ -15,6 +15,8 @@ struct label label_count(uint64_t count);
 struct label label_duration(uint64_t nanoseconds);
 /* The same, down to microseconds. */
 struct label label_latency(uint64_t nanoseconds);
+/* The nearest whole number, or a very large one where that would not fit. */
+uint64_t round_to_count(double number);
 /* "s" unless the count is 1. */
 const char *plural(uint64_t count);
 

@@ -2,6 +2,7 @@
 #include "cli/options_holders.h"
 
 #include "base/error.h"
+#include "base/text.h"
 #include "base/units.h"
 #include "cli/option_table.h"
 #include "output/view_holders.h"
@@ -18,7 +19,7 @@ static int read_at(struct options *options, const char *text)
     else if (!strcmp(text, "end"))
         at->kind = MOMENT_END;
     else if (!strcmp(text, "oom") ||
-             (!strncmp(text, OOM_PREFIX, strlen(OOM_PREFIX)) &&
+             (text_starts_with(text, OOM_PREFIX) &&
               !parse_integer(text + strlen(OOM_PREFIX), UINT64_MAX, &at->oom) && at->oom))
         at->kind = MOMENT_OOM;
     else if (parse_duration(text, &at->time))

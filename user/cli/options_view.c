@@ -33,7 +33,7 @@ static int read_marker(struct options *options, const char *text)
     char item[64];
     uint64_t time;
 
-    if (!strncmp(text, MARK_PREFIX, strlen(MARK_PREFIX)))
+    if (text_starts_with(text, MARK_PREFIX))
         return array_push(&markers->marks, text + strlen(MARK_PREFIX));
     while (text_next_item(&text, ",", item, sizeof(item))) {
         if (parse_duration(item, &time))

@@ -3,10 +3,10 @@
 
 #include "analysis/places.h"
 #include "base/error.h"
+#include "base/hash.h"
+#include "base/sorted.h"
 #include "capture/source_texts.h"
 #include "hotspots/weights.h"
-
-#include <xxhash.h>
 
 #define NO_MODULE "(code in no file)"
 
@@ -24,16 +24,6 @@ struct builder {
     size_t stack;
     const struct hot_figures *weight;
 };
-
-static uint64_t hash_text(const char *text, uint64_t seed)
-{
-    return XXH3_64bits_withSeed(text ?: "", strlen(text ?: ""), seed);
-}
-
-static uint64_t hash_number(uint64_t number, uint64_t seed)
-{
-    return XXH3_64bits_withSeed(&number, sizeof(number), seed);
-}
 
 static void count_once(const struct builder *builder, struct row *row, struct hot_figures *figures)
 {
@@ -165,17 +155,12 @@ static int by_address(const void *left, const void *right, void *instructions)
     return strcmp(a->module, b->module) ?: COMPARE(a->address, b->address) ?: strcmp(a->text, b->text);
 }
 
-static int by_index(const void *left, const void *right)
-{
-    return COMPARE(*(const size_t *)left, *(const size_t *)right);
-}
-
 static void renumber(struct hot_file *file, const size_t *new_indexes)
 {
     array_for_each (line, &file->lines) {
         array_for_each (index, &line->instructions)
             *index = new_indexes[*index];
-        array_sort(&line->instructions, by_index);
+        array_sort(&line->instructions, compare_size_t);
     }
 }
 

@@ -1,5 +1,7 @@
 #include "import/dump_quotes.h"
 
+#include "base/text.h"
+
 #include <ctype.h>
 #include <string.h>
 
@@ -24,7 +26,7 @@ static bool skip_number(const char **text, const char *const *words)
         return false;
     ++*text;
     for (; *words; words++) {
-        if (!strncmp(*text, *words, strlen(*words))) {
+        if (text_starts_with(*text, *words)) {
             *text += strlen(*words);
             return true;
         }

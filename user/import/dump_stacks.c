@@ -1,5 +1,6 @@
 #include "import/dump_stacks.h"
 
+#include "base/hash.h"
 #include "stack/demangle.h"
 
 #include <xxhash.h>
@@ -143,8 +144,7 @@ int dump_stack_of_row(struct dump_stacks *stacks, struct dump_row *row, uint32_t
     *id = 0;
     if (!*native && !*python)
         return 0;
-    uint64_t hash =
-        XXH3_64bits_withSeed(native, strlen(native), XXH3_64bits(python, strlen(python)));
+    uint64_t hash = hash_text(native, XXH3_64bits(python, strlen(python)));
     uint32_t *known = map_ensure(&stacks->known, hash);
     if (!known || (!*known && parse_stack(stacks, native, python, known)))
         return -1;

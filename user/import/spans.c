@@ -1,6 +1,7 @@
 #include "import/spans.h"
 
 #include "base/error.h"
+#include "base/sorted.h"
 
 static uint64_t end_of(const struct span *span)
 {
@@ -10,17 +11,7 @@ static uint64_t end_of(const struct span *span)
 /* The index of the first one that ends after the address, or the count. */
 static size_t first_after(const struct spans *spans, uint64_t address)
 {
-    size_t low = 0, high = spans->sorted.count;
-
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-
-        if (end_of(&spans->sorted.items[middle]) > address)
-            high = middle;
-        else
-            low = middle + 1;
-    }
-    return low;
+    return array_count_leading(span, &spans->sorted, end_of(span) <= address);
 }
 
 static int apply(struct spans *spans, size_t index, const struct span_change *change)

@@ -1,6 +1,7 @@
 #include "ledger/step_rule.h"
 
 #include "base/error.h"
+#include "base/text.h"
 #include "base/units.h"
 
 #include <string.h>
@@ -10,7 +11,7 @@
 /* What follows the prefix, or NULL if the text does not start with it. */
 static const char *after(const char *text, const char *prefix)
 {
-    return strncmp(text, prefix, strlen(prefix)) ? NULL : text + strlen(prefix);
+    return !text_starts_with(text, prefix) ? NULL : text + strlen(prefix);
 }
 
 static bool copy_part(char *part, size_t size, const char *text, size_t length)

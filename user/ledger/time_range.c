@@ -1,6 +1,7 @@
 #include "ledger/time_range.h"
 
 #include "base/error.h"
+#include "base/text.h"
 #include "base/units.h"
 #include "capture/dictionary.h"
 
@@ -14,7 +15,7 @@ int instant_parse(struct instant *instant, const char *text)
     uint64_t occurrence = 1;
 
     *instant = (struct instant){text};
-    if (strncmp(text, MARK_PREFIX, strlen(MARK_PREFIX)))
+    if (!text_starts_with(text, MARK_PREFIX))
         return parse_duration(text, &instant->time) ? fail(EXPECTED) : 0;
     instant->mark = text + strlen(MARK_PREFIX);
     const char *colon = strrchr(instant->mark, ':');

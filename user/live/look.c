@@ -1,4 +1,5 @@
 /* Turns the live books into a view. It runs between two drains of the ring, so it must be brief. */
+#include "analysis/book_order.h"
 #include "live/live_state.h"
 
 #include <stdio.h>
@@ -89,14 +90,6 @@ static int add_lines(struct live *live, const struct watched_process *process,
     return 0;
 }
 
-static bool is_first_on_device(const struct book *book)
-{
-    array_for_each (other, &book->process->books)
-        if ((*other)->visible && (*other)->device == book->device)
-            return *other == book;
-    return false;
-}
-
 static int add_to_device(struct live *live, const struct live_book *shown)
 {
     const struct book *book = shown->book;
@@ -105,7 +98,7 @@ static int add_to_device(struct live *live, const struct live_book *shown)
 
     if (!device)
         return -1;
-    device->processes += is_first_on_device(book);
+    device->processes += book_is_first_on_device(book);
     device->capacity_bytes = told ? told->total : device->capacity_bytes;
     if (book->layer == LAYER_HAL) {
         device->driver_bytes += shown->live_bytes;
@@ -141,7 +134,7 @@ static int add_process(struct live *live, const struct watched_process *process)
     return 0;
 }
 
-static int order_books(const struct book *a, const struct book *b)
+static int order_by_rank(const struct book *a, const struct book *b)
 {
     return COMPARE(a->process->rank, b->process->rank) ?: COMPARE(a->process->pid, b->process->pid) ?:
            COMPARE(a->device, b->device) ?: COMPARE(a->layer, b->layer);
@@ -151,14 +144,14 @@ static int by_peak(const void *left, const void *right)
 {
     const struct live_book *a = left, *b = right;
 
-    return COMPARE(b->peak_bytes, a->peak_bytes) ?: order_books(a->book, b->book);
+    return COMPARE(b->peak_bytes, a->peak_bytes) ?: order_by_rank(a->book, b->book);
 }
 
 static int by_live_bytes(const void *left, const void *right)
 {
     const struct live_line *a = left, *b = right;
 
-    return COMPARE(b->live_bytes, a->live_bytes) ?: order_books(a->book, b->book) ?: by_text(a, b);
+    return COMPARE(b->live_bytes, a->live_bytes) ?: order_by_rank(a->book, b->book) ?: by_text(a, b);
 }
 
 static int by_growth(const void *left, const void *right)

@@ -1,19 +1,16 @@
 #include "output/json_diagnosis.h"
 
+#include "analysis/book_order.h"
 #include "analysis/capacity.h"
 #include "analysis/sampling.h"
 #include "analysis/site_line.h"
 #include "analysis/site_trace.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "output/json_parts.h"
 
 #include <inttypes.h>
 #include <math.h>
-
-static uint64_t whole(double number)
-{
-    return (uint64_t)fmin(round(number), 1e18);
-}
 
 /* Whole bytes, unless that would hide a slow leak. */
 static void add_rate(struct json *json, cJSON *object, const char *key, bool known, double rate)
@@ -21,7 +18,7 @@ static void add_rate(struct json *json, cJSON *object, const char *key, bool kno
     if (known && rate > 0 && rate < 1)
         json_add(json, object, key, cJSON_CreateNumber(rate));
     else
-        json_add_integer_if(json, object, key, known, whole(rate));
+        json_add_integer_if(json, object, key, known, round_to_count(rate));
 }
 
 static void add_site_ids(struct json *json, cJSON *item, const struct finding *finding)
@@ -99,22 +96,13 @@ static cJSON *device_item(struct json *json, const struct outlook *outlook)
                         driver ? driver->total - MIN(driver->free, driver->total) : 0);
     json_add_integer_if(json, item, "explained_bytes", driver, driver ? driver->traced_bytes : 0);
     json_add_integer(json, item, "room_bytes", outlook->room);
-    json_add_integer_if(json, item, "steps_until_full", outlook->bytes_per_step > 0,
-                        outlook->bytes_per_step > 0 ? whole(floor(room / outlook->bytes_per_step))
-                                                    : 0);
-    json_add_integer_if(json, item, "seconds_until_full", outlook->bytes_per_hour > 0,
-                        outlook->bytes_per_hour > 0 ? whole(3600 * room / outlook->bytes_per_hour)
-                                                    : 0);
+    json_add_integer_if(
+        json, item, "steps_until_full", outlook->bytes_per_step > 0,
+        outlook->bytes_per_step > 0 ? round_to_count(floor(room / outlook->bytes_per_step)) : 0);
+    json_add_integer_if(
+        json, item, "seconds_until_full", outlook->bytes_per_hour > 0,
+        outlook->bytes_per_hour > 0 ? round_to_count(3600 * room / outlook->bytes_per_hour) : 0);
     return item;
-}
-
-/* One book speaks for each of a process's devices. */
-static bool is_first_on_its_device(const struct book *book)
-{
-    array_for_each (other, &book->process->books)
-        if ((*other)->visible && (*other)->device == book->device)
-            return *other == book;
-    return false;
 }
 
 void json_write_diagnosis(struct json *json)
@@ -149,7 +137,7 @@ void json_write_diagnosis(struct json *json)
 
     json_begin_list(json, "devices");
     array_for_each (book, &summary->books)
-        if (is_first_on_its_device(*book) && outlook_of(summary, *book, &outlook))
+        if (book_is_first_on_device(*book) && outlook_of(summary, *book, &outlook))
             json_write_item(json, device_item(json, &outlook));
     json_end_list(json);
 }
@@ -184,10 +172,10 @@ static void add_release(struct json *json, cJSON *site, const struct listed_site
     json_add_integer(json, item, "drops", trace->drops);
     json_add_integer(json, item, "most_bytes", trace->crest_bytes);
     json_add_integer_if(json, item, "mean_life_steps", !timeline->by_time,
-                        whole(trace->total_age / count));
+                        round_to_count(trace->total_age / count));
     json_add_integer_if(json, item, "longest_life_steps", !timeline->by_time, trace->longest_age);
     json_add_integer_if(json, item, "mean_life_ns", timeline->has_times,
-                        whole(trace->total_life_ns / count));
+                        round_to_count(trace->total_life_ns / count));
     json_add_integer_if(json, item, "longest_life_ns", timeline->has_times, trace->longest_life_ns);
     if (trace->freeing_stack)
         json_add_stacks(json, json_add(json, item, "freed_by", cJSON_CreateObject()),

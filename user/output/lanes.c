@@ -1,5 +1,7 @@
 #include "output/lanes.h"
 
+#include "base/sorted.h"
+
 #define MAX_NESTING 50
 
 static bool fits_inside(const struct lane *lane, uint64_t start, uint64_t end)
@@ -9,17 +11,7 @@ static bool fits_inside(const struct lane *lane, uint64_t start, uint64_t end)
 
 static size_t count_ended_before(const struct lanes *lanes, uint64_t time)
 {
-    size_t low = 0, high = lanes->by_end.count;
-
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-
-        if (lanes->by_end.items[middle].end < time)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return array_count_leading(lane, &lanes->by_end, lane->end < time);
 }
 
 /* Takes the lane that fell idle last, which leaves those with more room to longer bars. */

@@ -55,8 +55,8 @@ static bool starts_program(const struct place *place)
 {
     const char *function = place->frame->python ? NULL : place->symbol->function;
 
-    return function && (!strncmp(function, "__libc_start_", strlen("__libc_start_")) ||
-                        !strcmp(function, "start_thread"));
+    return function &&
+           (text_starts_with(function, "__libc_start_") || !strcmp(function, "start_thread"));
 }
 
 /* Only those of the headline's kind: the callers of the user's line are the user's lines. */

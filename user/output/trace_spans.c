@@ -1,5 +1,7 @@
 #include "output/trace_spans.h"
 
+#include "analysis/replay.h"
+
 struct open_span {
     char *name;
     uint64_t start;
@@ -11,11 +13,6 @@ struct span_stack {
     ARRAY(struct open_span) spans;
 };
 
-static uint64_t end_time(const struct summary *summary)
-{
-    return MIN(summary->duration_ns, filter_end_time(&summary->options.filter));
-}
-
 static int write_python_span(void *context, const struct python_span *span)
 {
     const struct trace *trace = ((const struct trace_spans *)context)->trace;
@@ -25,7 +22,7 @@ static int write_python_span(void *context, const struct python_span *span)
     python_span_name(span, name, sizeof(name));
     trace_begin_named_event(file, 'X', name, trace_pid(trace, span->process, TRACK_OF_PYTHON),
                             span->tid);
-    trace_write_span(file->out, span->start, MIN(span->end, end_time(trace->summary)));
+    trace_write_span(file->out, span->start, MIN(span->end, replay_end_time(trace->summary)));
     fprintf(file->out, ",\"args\":{\"pid\":%u}}", span->process->pid);
     return export_check(trace->job, file->out);
 }
@@ -176,7 +173,7 @@ int trace_spans_finish(struct trace_spans *spans)
     const struct summary *summary = spans->trace->summary;
 
     array_for_each (process, &summary->processes)
-        if (!(*process)->ended && end_all(spans, TRACK_COUNT, *process, end_time(summary)))
+        if (!(*process)->ended && end_all(spans, TRACK_COUNT, *process, replay_end_time(summary)))
             return -1;
     return python_spans_finish(&spans->python);
 }

@@ -1,6 +1,7 @@
 /* The ranks side by side. */
 #include "analysis/ranks.h"
 #include "analysis/site_line.h"
+#include "base/units.h"
 #include "output/sampling_note.h"
 #include "output/sheet.h"
 #include "output/terminal_views.h"
@@ -36,11 +37,6 @@ static int64_t above_median(const struct rank *rank)
     return (int64_t)(rank->compared_peak - rank->median_peak);
 }
 
-static uint64_t whole(double bytes)
-{
-    return (uint64_t)fmin(round(bytes), 1e18);
-}
-
 static const char *oddity(const struct rank *rank)
 {
     if (rank->has_odd_leak)
@@ -65,8 +61,8 @@ static void write_row(struct sheet *sheet, const struct summary *summary, const 
         CELL(book->live_bytes),
         CELL(book->peak_bytes),
         CELL_IF(!rank->is_left_out, (uint64_t)above_median(rank)),
-        CELL_IF(rank->is_judged && rank->has_growth_per_step, whole(rank->bytes_per_step)),
-        CELL_IF(rank->is_judged && rank->has_growth_per_hour, whole(rank->bytes_per_hour)),
+        CELL_IF(rank->is_judged && rank->has_growth_per_step, round_to_count(rank->bytes_per_step)),
+        CELL_IF(rank->is_judged && rank->has_growth_per_hour, round_to_count(rank->bytes_per_hour)),
         CELL_TEXT(oddity(rank)),
         CELL_IF(rank->site, rank->site->id),
         CELL_TEXT(rank->site ? line.text : NULL),
@@ -132,7 +128,7 @@ static void write_brief_row(struct screen *screen, const struct rank *rank)
     snprintf(number, sizeof(number), "%d", book->process->rank);
     snprintf(pid, sizeof(pid), "%u", book->process->pid);
     if (rate > 0)
-        snprintf(leak, sizeof(leak), "%s/%s", label_bytes(whole(rate)).text,
+        snprintf(leak, sizeof(leak), "%s/%s", label_bytes(round_to_count(rate)).text,
                  rank->has_growth_per_step ? "step" : "h");
     screen_line(screen, rank_is_odd(rank) ? STYLE_WARNING : STYLE_PLAIN, ROW, number, pid,
                 label_device(book->device).text, label_bytes(book->live_bytes).text,

@@ -2,6 +2,7 @@
 
 #include "analysis/oom.h"
 #include "analysis/replay.h"
+#include "base/sorted.h"
 
 #define MOST_PERIODS 2000
 #define MOST_STEPS 500
@@ -19,19 +20,13 @@ uint64_t page_end(const struct summary *summary)
 
 uint64_t grid_tick(const struct grid *grid, uint64_t time)
 {
-    const uint64_t *instants = grid->instants.items;
-    size_t low = 0, high = grid->instants.count;
-
     if (time < grid->summary->options.filter.from.time)
         return 0;
-    if (!high)
+    if (!grid->instants.count)
         return time;
-    while (high - low > 1) {
-        size_t middle = low + (high - low) / 2;
-
-        *(instants[middle] <= time ? &low : &high) = middle;
-    }
-    return instants[low] + (time > instants[low]);
+    size_t passed = array_count_leading(instant, &grid->instants, *instant <= time);
+    uint64_t latest = grid->instants.items[MAX(passed, 1) - 1];
+    return latest + (time > latest);
 }
 
 bool grid_can_thin(const struct grid *grid)
@@ -93,11 +88,6 @@ static int add_peaks_and_ooms(struct grid *grid)
     return 0;
 }
 
-static int compare_times(const void *left, const void *right)
-{
-    return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
-}
-
 int grid_thin(struct grid *grid)
 {
     size_t kept = 0;
@@ -107,7 +97,7 @@ int grid_thin(struct grid *grid)
     if (add(grid, page_start(grid->summary)) || add(grid, page_end(grid->summary)) ||
         add_periods(grid) || add_steps(grid) || add_peaks_and_ooms(grid))
         return -1;
-    array_sort(&grid->instants, compare_times);
+    array_sort(&grid->instants, compare_uint64);
     array_for_each (time, &grid->instants)
         if (!kept || *time != grid->instants.items[kept - 1])
             grid->instants.items[kept++] = *time;

@@ -2,10 +2,9 @@
 #include "analysis/libraries.h"
 #include "analysis/site_line.h"
 #include "base/error.h"
+#include "base/hash.h"
 #include "output/json_parts.h"
 #include "page/page.h"
-
-#include <xxhash.h>
 
 struct candidate {
     const struct listed_site *listed;
@@ -37,9 +36,7 @@ static int compare_candidates(const void *left, const void *right)
 static int find_rest(struct lister *lister, struct site_row *row)
 {
     struct page *page = lister->page;
-    uint32_t *number =
-        map_ensure(&lister->rests,
-                   XXH3_64bits_withSeed(row->library, strlen(row->library), (uintptr_t)row->book));
+    uint32_t *number = map_ensure(&lister->rests, hash_text(row->library, (uintptr_t)row->book));
     struct site_row rest = {NULL, row->book, row->library, (uint32_t)page->sites.count};
 
     if (!number || (!*number && array_push(&page->sites, rest)))

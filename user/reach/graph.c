@@ -1,5 +1,7 @@
 #include "reach/graph.h"
 
+#include "base/sorted.h"
+
 /* arm64 ignores a pointer's top byte. */
 #define ADDRESS_BITS (UINT64_MAX >> 8)
 
@@ -32,18 +34,12 @@ void graph_begin(struct graph *graph)
 static struct graph_block *block_at(const struct graph *graph, uint64_t pointer)
 {
     uint64_t address = pointer & ADDRESS_BITS;
-    size_t low = 0, high = graph->blocks.count;
 
     if (address < graph->lowest || address >= graph->highest)
         return NULL;
-    while (high - low > 1) {
-        size_t middle = (low + high) / 2;
-        if (graph->blocks.items[middle].start <= address)
-            low = middle;
-        else
-            high = middle;
-    }
-    return address < end_of(&graph->blocks.items[low]) ? &graph->blocks.items[low] : NULL;
+    size_t started = array_count_leading(each, &graph->blocks, each->start <= address);
+    struct graph_block *block = &graph->blocks.items[started - 1];
+    return address < end_of(block) ? block : NULL;
 }
 
 void graph_add_roots(struct graph *graph, const uint64_t *words, size_t count)

@@ -38,11 +38,6 @@ static int fail_as_killed(void)
     return fail("it was killed during the scan");
 }
 
-static bool starts_with(const char *text, const char *start)
-{
-    return !strncmp(text, start, strlen(start));
-}
-
 /* Reading a device's memory can hang the machine. What is not surely ordinary counts as one. */
 static bool is_device(pid_t thread, const struct area *area)
 {
@@ -53,15 +48,16 @@ static bool is_device(pid_t thread, const struct area *area)
     if (area->is_io)
         return true;
     if (!*name || !strcmp(name, "[heap]") || !strcmp(name, "[stack]") ||
-        starts_with(name, "[anon") || !strcmp(name, "/dev/zero"))
+        text_starts_with(name, "[anon") || !strcmp(name, "/dev/zero"))
         return false;
     snprintf(path, sizeof(path), "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, thread,
              area->region.start, area->region.end);
-    if (*name != '/' || starts_with(name, "/dmabuf") || starts_with(name, "/sys/"))
+    if (*name != '/' || text_starts_with(name, "/dmabuf") || text_starts_with(name, "/sys/"))
         return true;
     /* A file that cannot be examined is taken by its name, since its data may hold roots. */
-    return statx(AT_FDCWD, path, AT_STATX_DONT_SYNC, STATX_TYPE, &file) ? starts_with(name, "/dev/")
-                                                                        : !S_ISREG(file.stx_mode);
+    return statx(AT_FDCWD, path, AT_STATX_DONT_SYNC, STATX_TYPE, &file)
+               ? text_starts_with(name, "/dev/")
+               : !S_ISREG(file.stx_mode);
 }
 
 /* A file's pages hold no pointer until the process has written to them. */
@@ -143,7 +139,7 @@ static int read_area(struct reader *reader, const struct area *area)
 
 static bool counts_any(const char *line, const char *label)
 {
-    return starts_with(line, label) && strtoull(line + strlen(label), NULL, 10);
+    return text_starts_with(line, label) && strtoull(line + strlen(label), NULL, 10);
 }
 
 /* In smaps, a region's line is followed by its figures, and its flags come last. */
@@ -155,16 +151,16 @@ static int read_areas(struct reader *reader, char *smaps)
         struct memory_region region;
 
         if (procfs_parse_region(line, &region)) {
-            area =
-                (struct area){region, .follows_guard = area.region.end == region.start &&
-                                                       starts_with(area.region.permissions, "---")};
+            area = (struct area){region,
+                                 .follows_guard = area.region.end == region.start &&
+                                                  text_starts_with(area.region.permissions, "---")};
             continue;
         }
         area.has_own_pages |= counts_any(line, "Anonymous:") || counts_any(line, "Swap:") ||
                               counts_any(line, "Private_Hugetlb:") ||
                               counts_any(line, "Shared_Hugetlb:");
         area.has_pages |= area.has_own_pages || counts_any(line, "Rss:");
-        if (!starts_with(line, "VmFlags:"))
+        if (!text_starts_with(line, "VmFlags:"))
             continue;
         area.is_io = strstr(line, " io") || strstr(line, " pf") || strstr(line, " mm");
         if (can_hold_pointers(&area) && !is_device(reader->scan->thread, &area) &&

@@ -1,4 +1,5 @@
 /* Calls to mmap, mremap and munmap. Only the job's own anonymous, accessible pages are blocks. */
+#include "base/sorted.h"
 #include "calls/heap.h"
 #include "record/heap_state.h"
 
@@ -16,16 +17,7 @@ static uint64_t whole_pages(uint64_t size)
 /* The index of the first mapping that ends above the address. */
 static size_t first_above(const heap_mappings *mappings, uint64_t address)
 {
-    size_t low = 0, high = mappings->count;
-
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (mappings->items[middle].end > address)
-            high = middle;
-        else
-            low = middle + 1;
-    }
-    return low;
+    return array_count_leading(mapping, mappings, mapping->end <= address);
 }
 
 static int insert(heap_mappings *mappings, struct heap_mapping added)

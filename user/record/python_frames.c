@@ -1,9 +1,8 @@
 #include "record/python_frames.h"
 
 #include "base/error.h"
+#include "base/hash.h"
 #include "python/objects.h"
-
-#include <xxhash.h>
 
 #define LARGEST_STATIC_OBJECT 32768
 
@@ -53,11 +52,6 @@ bool python_text_of(const struct live_process *process, const struct probe_event
     read_object(process, event, &object);
     return python_decode_string(process->python->interpreter.layout, object.bytes, object.size,
                                 text, size);
-}
-
-static uint64_t hash_text(const char *text, uint64_t seed)
-{
-    return text ? XXH3_64bits_withSeed(text, strlen(text), seed) : ~seed;
 }
 
 /* Equal lines get one id, whichever process or code object they come from. */

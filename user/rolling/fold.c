@@ -3,6 +3,7 @@
 #include "analysis/passes.h"
 #include "analysis/site_trace_state.h"
 #include "base/error.h"
+#include "base/sorted.h"
 #include "capture/reader.h"
 #include "rolling/keepsakes.h"
 
@@ -89,11 +90,6 @@ static int book(struct fold *fold)
                         NULL);
 }
 
-static int compare_positions(const void *left, const void *right)
-{
-    return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
-}
-
 static int correct_for_failed_frees(struct fold *fold)
 {
     struct positions *failed = &fold->summary->failed_frees;
@@ -101,7 +97,7 @@ static int correct_for_failed_frees(struct fold *fold)
     array_for_each (position, &ledger_failed_frees(fold->ledger)->sorted)
         if (array_push(&failed->sorted, *position))
             return -1;
-    array_sort(&failed->sorted, compare_positions);
+    array_sort(&failed->sorted, compare_uint64);
     return failed->sorted.count ? book(fold) : 0;
 }
 

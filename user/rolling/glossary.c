@@ -1,5 +1,6 @@
 #include "rolling/glossary.h"
 
+#include "base/hash.h"
 #include "capture/references.h"
 
 #include <xxhash.h>
@@ -63,21 +64,11 @@ void scope_free(struct scope *scope)
     array_free(&scope->names);
 }
 
-static uint64_t with_number(uint64_t hash, uint64_t number)
-{
-    return XXH3_64bits_withSeed(&number, sizeof(number), hash);
-}
-
-static uint64_t with_text(uint64_t hash, const char *text)
-{
-    return XXH3_64bits_withSeed(text ?: "", text ? strlen(text) + 1 : 0, hash);
-}
-
 /* `count` is of those that the dictionary has of the kind. */
 static int intern(struct glossary *glossary, const struct record *record, uint64_t hash,
                   size_t count, id_list *ids)
 {
-    uint32_t *id = map_ensure(&glossary->ids, with_number(hash, record->kind));
+    uint32_t *id = map_ensure(&glossary->ids, hash_number(record->kind, hash));
 
     if (!id || (!*id && dictionary_push(&glossary->dictionary, record)))
         return -1;
@@ -90,10 +81,10 @@ static int take_module(struct glossary *glossary, struct scope *scope, const str
 {
     const struct module_record *module = &record->module;
     size_t count = glossary->build_ids.count;
-    uint64_t hash = with_text(with_text(0, module->path), module->build_id);
+    uint64_t hash = hash_text(module->build_id, hash_text(module->path, 0));
 
     if (!module->build_id)
-        hash = with_number(hash, scope->module_serial ?: pack_pair(1, (uint32_t)count));
+        hash = hash_number(scope->module_serial ?: pack_pair(1, (uint32_t)count), hash);
     scope->module_serial = 0;
     if (intern(glossary, record, hash, count, &scope->modules))
         return -1;
@@ -119,8 +110,8 @@ static int take_stack(struct glossary *glossary, struct scope *scope, struct rec
 
 static uint64_t hash_python_frame(const struct python_frame_record *frame)
 {
-    return with_text(with_text(pack_pair(frame->line, frame->first_line), frame->function),
-                     frame->file);
+    return hash_text(frame->file,
+                     hash_text(frame->function, pack_pair(frame->line, frame->first_line)));
 }
 
 /* A frame's symbols come together. Those of a frame that is defined again are known already. */
@@ -151,7 +142,7 @@ int glossary_take(struct glossary *glossary, struct scope *scope, const struct r
         return take_module(glossary, scope, record);
     case RECORD_FRAME:
         translate(&scope->modules, &own.frame.module);
-        return intern(glossary, &own, with_number(own.frame.module, own.frame.address),
+        return intern(glossary, &own, hash_number(own.frame.address, own.frame.module),
                       dictionary->frames.count, &scope->frames);
     case RECORD_PYTHON_FRAME:
         return intern(glossary, record, hash_python_frame(&record->python_frame),
@@ -159,7 +150,7 @@ int glossary_take(struct glossary *glossary, struct scope *scope, const struct r
     case RECORD_STACK:
         return take_stack(glossary, scope, &own);
     case RECORD_NAME:
-        return intern(glossary, record, with_text(0, record->name.text), dictionary->names.count,
+        return intern(glossary, record, hash_text(record->name.text, 0), dictionary->names.count,
                       &scope->names);
     case RECORD_SYMBOL:
         return take_symbol(glossary, scope, record->symbol.frame, &own);

@@ -1,6 +1,7 @@
 #include "rolling/join.h"
 
 #include "base/error.h"
+#include "base/hash.h"
 #include "capture/carried.h"
 #include "capture/reader.h"
 #include "capture/scratch_capture.h"
@@ -9,7 +10,6 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/stat.h>
-#include <xxhash.h>
 
 struct joining {
     const struct segment_file *files;
@@ -44,7 +44,7 @@ int segment_identify(const char *name, int fd, struct segment_identity *identity
     if (result > 0) {
         const char *host = record.start->host ?: "";
 
-        identity->run = XXH3_64bits_withSeed(host, strlen(host), record.start->wall_ns);
+        identity->run = hash_text(host, record.start->wall_ns);
         result = capture_reader_next(reader, &record);
     }
     if (result > 0 && record.kind == RECORD_SEGMENT)

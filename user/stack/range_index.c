@@ -1,5 +1,7 @@
 #include "stack/range_index.h"
 
+#include "base/sorted.h"
+
 int range_index_add(struct range_index *index, uint64_t start, uint64_t end, uintptr_t value)
 {
     if (end <= start)
@@ -25,16 +27,7 @@ void range_index_sort(struct range_index *index)
 
 static size_t count_started(const struct range_index *index, uint64_t address)
 {
-    size_t low = 0;
-
-    for (size_t high = index->ranges.count; low < high;) {
-        size_t middle = (low + high) / 2;
-        if (index->ranges.items[middle].start <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return array_count_leading(range, &index->ranges, range->start <= address);
 }
 
 const struct indexed_range *range_index_find(const struct range_index *index, uint64_t address,

@@ -1,6 +1,7 @@
 #include "target/cgroup.h"
 
 #include "base/error.h"
+#include "base/text.h"
 
 #include <fts.h>
 #include <glob.h>
@@ -29,7 +30,7 @@ struct container_id container_id_in(const char *cgroups, const char *prefix)
         size_t digits = strspn(at, HEX_DIGITS);
 
         if (digits == CONTAINER_ID_LENGTH && !follows_monitor_name(cgroups, at) &&
-            !strncmp(at, prefix, strlen(prefix)))
+            text_starts_with(at, prefix))
             memcpy(id.text, at, digits);
         at += digits ?: 1;
     }
