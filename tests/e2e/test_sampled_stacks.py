@@ -172,6 +172,34 @@ def test_top_says_so(lab):
     assert_near(float(held.group(1)) * MIB, STEPS * KEPT * BLOCK)
 
 
+@pytest.mark.host_only
+def test_the_metrics_label_a_growing_line(lab):
+    job, metrics = lab.job(), lab.path / "job.prom"
+    tracer = lab.attach(job, flags=(*SAMPLED, "--metrics", metrics, "--interval", "100ms", *QUIET))
+
+    def has_line():
+        job.do(f"keep {SIZE}")
+        return metrics.exists() and re.search(
+            r'keep_directly.*",estimated="true"', metrics.read_text()
+        )
+
+    poll(has_line, "the line in the metrics")
+    tracer.stop()
+
+
+def test_a_leak_without_any_stack_trips_the_gate_until_it_is_accepted(lab):
+    tracer, job = lab.launch(flags=("--sample-stacks", "1G", "--fail-on", "leak", *QUIET))
+    for _ in range(10):
+        job.do("start-range step start", "keep 32", "end-range")
+    job.exit()
+    results = tracer.finish(status=3)
+    site, accepted = unsampled_site(results.summary), lab.path / "accepted.txt"
+    accepted.write_text(site["id"])
+
+    assert (site["verdict"], site["bytes_per_step"]) == ("leak", 32)
+    assert "No findings" in report(lab, results, "--fail-on", "leak", "--suppress", accepted)
+
+
 def test_estimates_and_verdicts_outlive_dropped_segments(lab):
     tracer, job = lab.launch(flags=(*SAMPLED, "--max-disk", "512K", *QUIET))
     (first,) = tracer.folder.glob("*.mslk")
@@ -203,7 +231,7 @@ def test_a_pools_tensors_are_sampled_and_its_segments_and_failures_are_not(lab):
     assert_near(weights["estimate"]["live_bytes"], 1000 * MIB, 4 * MIB)
     assert weights["allocations"] < 500
     assert site_in(results.summary, "make_weight")["estimate"] is None
-    assert "make_tensor" in results.summary["findings"][0]["text"]
+    assert "new_tensor pool.cpp" in results.summary["findings"][0]["text"]
 
 
 @pytest.mark.host_only
@@ -220,6 +248,16 @@ def test_the_heap_is_sampled(lab):
         assert book[key] == job.counts[key]
     assert unsampled_site(results.summary, "heap")["allocations"] > book["allocations"] / 2
     assert all(site["native"] for site in results.summary["sites"] if site["failed"])
+
+
+@pytest.mark.host_only
+def test_a_lost_block_is_found_without_its_stack(lab):
+    job = heap_job(lab)
+    tracer = lab.attach(job, flags=("--reachability", "--sample-stacks", "1G", *QUIET))
+    job.do("lose 1000")
+    sites = stop(tracer).summary["sites"]
+
+    assert sum(site["unreachable_bytes"] for site in sites) == 1000
 
 
 @pytest.mark.host_only
