@@ -18,11 +18,38 @@ struct ledger {
     struct dropped dropped;
 };
 
-int ledger_announce(const struct ledger *ledger, const struct event *event);
-/* For the calls that a process makes, as opposed to what the recorder says about it. */
-int ledger_announce_call(struct ledger *ledger, const struct event *event, bool chosen);
+static inline int ledger_announce(const struct ledger *ledger, const struct event *event)
+{
+    const struct observer *observer = ledger->options.observer;
 
-/* live_blocks.c. Adding or removing a block moves others of its layer and form. */
+    if (!observer || !observer->event || (event->process && !event->process->visible))
+        return 0;
+    return observer->event(observer->context, event);
+}
+
+/* For the calls that a process makes, as opposed to what the recorder says about it. */
+static inline int ledger_announce_call(struct ledger *ledger, const struct event *event,
+                                       bool chosen)
+{
+    if (!chosen || (event->book ? !event->book->visible : !event->process->visible))
+        return 0;
+    ledger->totals.events++;
+    return ledger_announce(ledger, event);
+}
+
+static inline void ledger_follow_range(const struct ledger *ledger, struct process *process)
+{
+    if (process->steps.out_of_range && ledger->time >= ledger->options.filter->from.time)
+        steps_set_in_range(&process->steps, true);
+}
+
+/* process_life.c */
+int ledger_add_process(struct ledger *ledger, const struct record *record);
+int ledger_end_process(struct ledger *ledger, struct process *process, const struct record *record);
+/* `end` is the process's last record, or NULL if the stream has ended first. */
+int ledger_retire(const struct ledger *ledger, struct process *process, const struct record *end);
+
+/* live_blocks.c. Adding a block moves others of its layer and form. */
 int blocks_put(struct process *process, uint64_t address, const struct block *block,
                struct block **placed);
 void blocks_remove(struct process *process, enum layer layer, enum block_form form,
