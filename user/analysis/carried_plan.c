@@ -46,7 +46,7 @@ void plan_resume(struct step_plan *plan, const struct earlier_steps *earlier,
     } else if (plan->source == STEPS_INFERRED && before->source <= STEPS_INFERRED) {
         resume_loop(plan, earlier, loop, allocations, start, end);
     } else if (before->source > plan->source && plan->source != STEPS_CUSTOM) {
-        array_free(&plan->cuts);
+        spool_free(&plan->cuts);
         plan->count = 0;
         go_on(plan, before);
     }

@@ -10,14 +10,17 @@
 
 struct optimizer_thread {
     uint64_t depth; /* ranges open within its call, with the call's own; 0 outside one */
-    size_t call;
+    struct optimizer_call call;
+    uint64_t call_index;
     uint32_t lead;
     bool worked;
 };
 
-void optimizer_evidence_init(struct optimizer_evidence *evidence, struct moment process_start)
+void optimizer_evidence_init(struct optimizer_evidence *evidence, struct spool_store *store,
+                             struct moment process_start)
 {
     *evidence = (struct optimizer_evidence){
+        .calls = SPOOL_OF(struct optimizer_call, store),
         .threads = MAP_OF(struct optimizer_thread),
         .first_seen = MAP_OF(struct moment),
         .process_start = process_start,
@@ -26,7 +29,7 @@ void optimizer_evidence_init(struct optimizer_evidence *evidence, struct moment 
 
 void optimizer_evidence_free(struct optimizer_evidence *evidence)
 {
-    array_free(&evidence->calls);
+    spool_free(&evidence->calls);
     map_clear(&evidence->threads);
     map_clear(&evidence->first_seen);
 }
@@ -54,11 +57,10 @@ static int look_for_loop_start(struct optimizer_evidence *evidence, uint64_t key
     return first ? 0 : -1;
 }
 
-static void check_for_second_round(struct optimizer_evidence *evidence)
+static void check_for_second_round(struct optimizer_evidence *evidence,
+                                   const struct optimizer_call *call)
 {
-    const struct optimizer_call *call = array_last(&evidence->calls);
-
-    if ((call->after_work && call->key == evidence->calls.items[0].key) ||
+    if ((call->after_work && call->key == evidence->first_key) ||
         evidence->calls.count > MAX_CALLS_TO_COME_ROUND) {
         evidence->came_round = true;
         map_clear(&evidence->first_seen);
@@ -72,17 +74,21 @@ static int on_call(struct optimizer_evidence *evidence, struct optimizer_call ca
     if (!thread)
         return -1;
     /* No call can be inside one with the same stack, so the end of that one was missed. */
-    if (thread->depth && has_stack && evidence->calls.items[thread->call].key == call.key)
+    if (thread->depth && has_stack && thread->call.key == call.key)
         thread->depth = 0;
     call.nested = thread->depth++;
     call.lead = thread->lead;
     call.after_work = thread->worked;
     thread->lead = thread->worked = 0;
-    if (!call.nested)
-        thread->call = evidence->calls.count;
-    if (array_push(&evidence->calls, call))
+    if (!call.nested) {
+        thread->call = call;
+        thread->call_index = evidence->calls.count;
+    }
+    if (!evidence->calls.count)
+        evidence->first_key = call.key;
+    if (spool_push(&evidence->calls, &call))
         return -1;
-    check_for_second_round(evidence);
+    check_for_second_round(evidence, &call);
     return 0;
 }
 
@@ -106,14 +112,15 @@ static int on_range_start(struct optimizer_evidence *evidence, const struct reco
     return look_for_loop_start(evidence, key, now);
 }
 
-static void on_range_end(struct optimizer_evidence *evidence, uint32_t tid, struct moment now)
+static int on_range_end(struct optimizer_evidence *evidence, uint32_t tid, struct moment now)
 {
     struct optimizer_thread *thread = map_find(&evidence->threads, tid);
 
     if (!thread || !thread->depth || --thread->depth)
-        return;
-    evidence->calls.items[thread->call].end = now;
+        return 0;
+    thread->call.end = now;
     thread->lead = thread->worked = 0;
+    return spool_replace(&evidence->calls, thread->call_index, &thread->call);
 }
 
 static int on_allocation(struct optimizer_evidence *evidence, const struct record *record,
@@ -147,7 +154,7 @@ int optimizer_evidence_push(struct optimizer_evidence *evidence, const struct re
     if (record->kind == RECORD_RANGE_START)
         return on_range_start(evidence, record, now);
     if (record->kind == RECORD_RANGE_END && record->mark.source == MARK_RECORD_FUNCTION)
-        on_range_end(evidence, record->tid, now);
+        return on_range_end(evidence, record->tid, now);
     if (record->kind == RECORD_LOSS)
         on_lost_events(evidence);
     return 0;

@@ -20,7 +20,8 @@ struct optimizer_call {
 
 /* The evidence of one process. */
 struct optimizer_evidence {
-    ARRAY(struct optimizer_call) calls;
+    struct spool calls;
+    uint64_t first_key;
     struct map threads;
     /* The loop began where the earliest of the sites and ranges that come round again first was. */
     struct map first_seen;
@@ -28,10 +29,11 @@ struct optimizer_evidence {
     bool came_round;
 };
 
-void optimizer_evidence_init(struct optimizer_evidence *evidence, struct moment process_start);
+void optimizer_evidence_init(struct optimizer_evidence *evidence, struct spool_store *store,
+                             struct moment process_start);
 void optimizer_evidence_free(struct optimizer_evidence *evidence);
 int optimizer_evidence_push(struct optimizer_evidence *evidence, const struct record *record,
                             uint64_t position);
 
 /* Adds cuts to the plan, whose has_torch_ends must be set. There must be at least one call. */
-int optimizer_plan(struct optimizer_evidence *evidence, struct step_plan *plan);
+int optimizer_plan(const struct optimizer_evidence *evidence, struct step_plan *plan);

@@ -27,6 +27,7 @@ struct step_survey {
     struct step_plans *plans;
     ARRAY(struct evidence *) processes; /* NULL once a process has its plan */
     struct python_watch watch;
+    struct spool_store call_store;
     uint64_t position, time;
     bool second_pass;
     bool rule_is_recorded; /* otherwise the steps of earlier segments were others */
@@ -61,6 +62,7 @@ void step_survey_free(struct step_survey *survey)
     array_for_each (evidence, &survey->processes)
         evidence_free(*evidence);
     array_free(&survey->processes);
+    spool_store_free(&survey->call_store);
     python_watch_free(&survey->watch);
     free(survey);
 }
@@ -75,10 +77,11 @@ static int add_process(struct step_survey *survey, const struct record *record)
     }
     *evidence = (struct evidence){record->new_process.pid, record->time,
                                   .attached_late = record->new_process.attached_late};
-    optimizer_evidence_init(&evidence->optimizer, (struct moment){survey->position, record->time});
+    optimizer_evidence_init(&evidence->optimizer, &survey->call_store,
+                            (struct moment){survey->position, record->time});
     loop_evidence_init(&evidence->loop);
     python_calls_init(&evidence->python);
-    return array_push(&survey->plans->by_process, (struct step_plan){0});
+    return step_plans_add(survey->plans);
 }
 
 /* 1, 2 or 5 times a power of ten. */

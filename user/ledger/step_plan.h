@@ -1,8 +1,7 @@
 /* Where one process's steps lie. A survey of the capture makes it, and the ledger follows it. */
 #pragma once
 
-#include "base/array.h"
-#include "base/util.h"
+#include "base/spool.h"
 
 #define STEP_MESSAGE "step start"
 
@@ -47,15 +46,18 @@ struct step_plan {
     bool resumes;           /* the steps of an earlier segment go on */
     uint32_t earlier_count; /* of those; `count` includes them */
     const char *message;
-    ARRAY(struct cut) cuts;
+    struct spool cuts;
     struct loop_anchor anchor;
     uint64_t period_ns;
 };
 
 struct step_plans {
     ARRAY(struct step_plan) by_process;
+    struct spool_store cut_store;
 };
 
 const char *step_source_name(enum step_source source);
+/* Adds an empty plan. From then on `plans` must not move. */
+int step_plans_add(struct step_plans *plans);
 int step_plan_add_cut(struct step_plan *plan, struct cut cut);
 void step_plans_free(struct step_plans *plans);

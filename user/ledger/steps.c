@@ -17,6 +17,7 @@ void steps_init(struct steps *steps, const struct record *new_process, const str
         .pid = new_process->new_process.pid,
         .origin = new_process->time,
     };
+    steps->later_cuts.spool = &steps->plan->cuts;
     steps->open = no_step(steps);
     if (plan)
         steps->per_row =
@@ -96,16 +97,20 @@ static int follow_time(struct steps *steps, uint64_t time)
 
 static int follow_cuts(struct steps *steps, uint64_t position)
 {
-    for (; steps->next_cut < steps->plan->cuts.count; steps->next_cut++) {
-        const struct cut *cut = &steps->plan->cuts.items[steps->next_cut];
+    struct cut *cut = &steps->next_cut;
 
+    for (;; steps->has_next_cut = false) {
+        int found = steps->has_next_cut ? 1 : spool_next(&steps->later_cuts, cut);
+
+        if (found <= 0)
+            return found;
+        steps->has_next_cut = true;
         if (cut->position > position)
-            break;
+            return 0;
         if (cut->starts_step ? steps_start(steps, cut->tid, cut->time)
                              : steps_end(steps, cut->time))
             return -1;
     }
-    return 0;
 }
 
 static int follow_site(struct steps *steps, const struct record *record, uint64_t position)

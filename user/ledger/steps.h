@@ -34,10 +34,12 @@ struct steps {
     uint32_t pid;
     uint64_t origin;       /* when the process appeared */
     uint64_t chosen_until; /* the end of the latest chosen step */
-    size_t next_cut;
+    struct cut next_cut;
+    bool has_next_cut;
     bool out_of_range; /* of --from and --to: nothing is chosen */
     bool in_anchor_run;
     uint64_t trailing_frees;
+    struct spool_cursor later_cuts;
 };
 
 /* Without a plan it follows mstx ranges, and steps get no rows. */
