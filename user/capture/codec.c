@@ -1,11 +1,8 @@
 #include "capture/codec.h"
 
+#include "capture/codec_header.h"
 #include "capture/codec_kinds.h"
-#include "capture/codec_values.h"
 
-#define TAG_KIND_MASK 0x3f
-#define TAG_NEW_THREAD 0x40 /* the process and thread differ from the previous record's */
-#define MAX_TIME (UINT64_C(1) << 62)
 #define MAX_STAMP UINT64_C(99999999999999)
 
 static void code_device_set(struct codec *codec, struct device_set *set)
@@ -229,45 +226,15 @@ static bool is_known(enum record_kind kind)
            (kind < COUNT_OF(kinds) && (kinds[kind].code_fields || kinds[kind].needs_process));
 }
 
-static void code_header(struct codec *codec, struct record *record)
-{
-    struct previous_values *previous = &codec->previous;
-    bool new_thread = record->process != previous->process || record->tid != previous->tid;
-    uint8_t tag = code_up_to(codec, record->kind | (new_thread ? TAG_NEW_THREAD : 0),
-                             TAG_KIND_MASK | TAG_NEW_THREAD, "an unknown kind of record");
-
-    record->kind = tag & TAG_KIND_MASK;
-    previous->time += code_up_to(codec, record->time - previous->time, MAX_TIME - previous->time,
-                                 "a time out of range");
-    if (tag & TAG_NEW_THREAD) {
-        previous->process = code_u32(codec, record->process);
-        previous->tid = code_u32(codec, record->tid);
-    }
-    record->time = previous->time;
-    record->process = previous->process;
-    record->tid = previous->tid;
-}
-
 static bool code_record(struct codec *codec, struct record *record)
 {
-    codec->fault = NULL;
     code_header(codec, record);
     if (!is_known(record->kind))
         return refuse(codec, "an unknown kind of record");
-    if ((record->kind == RECORD_START) == codec->started)
-        refuse(codec, "a start record that is missing or repeated");
-    if (record->time < codec->latest_time)
-        refuse(codec, "a time that goes back");
+    check_place(codec, record);
     if (kinds[record->kind].code_fields)
         kinds[record->kind].code_fields(codec, record);
-    if (record->process > codec->defined.processes ||
-        (kinds[record->kind].needs_process && !record->process))
-        refuse(codec, "a process that is not defined");
-    if (codec->fault)
-        return false;
-    codec->started = true;
-    codec->latest_time = record->time;
-    return true;
+    return accept_record(codec, record, kinds[record->kind].needs_process);
 }
 
 void codec_resume(struct codec *codec, const struct capture_place *place)
@@ -303,7 +270,11 @@ bool codec_encode(struct codec *codec, const struct record *record)
 
 bool codec_decode(struct codec *codec, struct record *record)
 {
-    memset(record, 0, sizeof(*record));
+    uint8_t kind = codec->next < codec->end ? *codec->next & ~TAG_NEW_THREAD : 0;
+
+    *record = codec->blank;
+    if (kind == RECORD_ALLOC || kind == RECORD_FREE)
+        return decode_allocation_or_free(codec, record);
     codec->decoding = true;
     return code_record(codec, record);
 }

@@ -39,6 +39,8 @@ struct codec {
     uint64_t latest_time;
     struct defined_ids defined;
 
+    struct record blank; /* copying it is several times quicker than x86's inline memset */
+
     /* What a decoded record points to, apart from its texts, which stay in the chunk. */
     struct start_record start;
     uint32_t frames[MAX_STACK_DEPTH];

@@ -1,6 +1,6 @@
 /* The records of memory calls. */
+#include "capture/codec_header.h"
 #include "capture/codec_kinds.h"
-#include "capture/codec_values.h"
 
 /* A call's first number is its layer and form, and a bit for each rare member that follows. */
 #define LAYER_MASK 0xf
@@ -102,6 +102,20 @@ void code_allocation(struct codec *codec, struct record *record)
     call->page = code_up_to(codec, call->page, PAGE_GIANT, "an unknown page type");
     call->space = code_u8(codec, call->space);
     call->owner_module = code_u8(codec, call->owner_module);
+}
+
+/* Nearly all records are these. Inlined whole, their description loses its encoding half. */
+__attribute__((flatten)) bool decode_allocation_or_free(struct codec *restrict codec,
+                                                        struct record *restrict record)
+{
+    codec->decoding = true;
+    code_header(codec, record);
+    check_place(codec, record);
+    if (record->kind == RECORD_FREE)
+        code_free(codec, record);
+    else
+        code_allocation(codec, record);
+    return accept_record(codec, record, true);
 }
 
 void code_failed_allocation(struct codec *codec, struct record *record)

@@ -3,6 +3,7 @@
 
 #include "capture/codec.h"
 
+#include <endian.h>
 #include <string.h>
 
 /* Each code_ function writes the value that it is given, or reads one, and returns it. */
@@ -14,7 +15,7 @@ static inline uint64_t refuse(struct codec *codec, const char *fault)
     return 0;
 }
 
-static inline uint64_t read_varint(struct codec *codec)
+static inline uint64_t read_varint_bytewise(struct codec *codec)
 {
     uint64_t value = 0;
 
@@ -25,6 +26,25 @@ static inline uint64_t read_varint(struct codec *codec)
             return value;
     }
     return refuse(codec, "a number that does not end");
+}
+
+/* Times and addresses have lengths that no branch predictor can guess, so this has no loop. */
+static inline uint64_t read_varint(struct codec *codec)
+{
+    uint64_t word;
+
+    if (__builtin_expect(codec->end - codec->next < (ptrdiff_t)sizeof(word), false))
+        return read_varint_bytewise(codec);
+    memcpy(&word, codec->next, sizeof(word));
+    word = le64toh(word);
+    uint64_t last_bytes = ~word & 0x8080808080808080;
+    if (__builtin_expect(!last_bytes, false))
+        return read_varint_bytewise(codec);
+    codec->next += (unsigned)__builtin_ctzll(last_bytes) / 8 + 1;
+    word &= last_bytes ^ (last_bytes - 1);
+    word = (word & 0x007f007f007f007f) | (word & 0x7f007f007f007f00) >> 1;
+    word = (word & 0x00003fff00003fff) | (word & 0x3fff00003fff0000) >> 2;
+    return (word & 0x000000000fffffff) | (word & 0x0fffffff00000000) >> 4;
 }
 
 static inline uint64_t write_varint(struct codec *codec, uint64_t value)
@@ -39,15 +59,15 @@ static inline uint64_t write_varint(struct codec *codec, uint64_t value)
 
 static inline uint64_t code_u64(struct codec *codec, uint64_t value)
 {
-    if (!codec->decoding)
-        return write_varint(codec, value);
-    return codec->next < codec->end && *codec->next < 0x80 ? *codec->next++ : read_varint(codec);
+    return codec->decoding ? read_varint(codec) : write_varint(codec, value);
 }
 
 static inline uint64_t code_up_to(struct codec *codec, uint64_t value, uint64_t maximum,
                                   const char *fault)
 {
-    value = code_u64(codec, value);
+    bool is_one_byte = codec->decoding && codec->next < codec->end && *codec->next < 0x80;
+
+    value = is_one_byte ? *codec->next++ : code_u64(codec, value);
     return value <= maximum ? value : refuse(codec, fault);
 }
 
