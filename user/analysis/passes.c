@@ -97,6 +97,9 @@ static int keep_fact(struct summary *summary, const struct record *record)
 static int keep_record(struct summary *summary, const struct record *record)
 {
     switch (record->kind) {
+    case RECORD_ALLOC:
+    case RECORD_FREE:
+        return 0;
     case RECORD_START:
         return keep_start(&summary->start, record->start) ?: choose_step_rule(summary);
     case RECORD_END:
@@ -182,7 +185,9 @@ static int push_to_ledger(void *context, const struct record *record)
 
     if (ledger_push(booking->ledger, record))
         return -1;
-    return booking->watch ? watch_record(booking->watch, booking->ledger, record) : 0;
+    if (!booking->watch || record->kind != RECORD_CARRIED)
+        return 0;
+    return watch_carried(booking->watch, booking->ledger, record);
 }
 
 static struct ledger *book(const struct summary *summary, const struct observer *observer,

@@ -80,11 +80,11 @@ struct observer watch_observer(const struct watch *watch)
                              .context = (void *)watch};
 }
 
-int watch_record(const struct watch *watch, const struct ledger *ledger,
-                 const struct record *record)
+int watch_carried(const struct watch *watch, const struct ledger *ledger,
+                  const struct record *record)
 {
     for (size_t i = 0; i < watch->states.count; i++)
-        if (watchers[i]->record && watchers[i]->record(watch->states.items[i], ledger, record))
+        if (watchers[i]->carried && watchers[i]->carried(watch->states.items[i], ledger, record))
             return -1;
     return 0;
 }

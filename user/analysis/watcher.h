@@ -14,8 +14,8 @@ struct watcher {
     void *(*start)(const struct summary *summary);
     void (*free)(void *state);
     struct observer observer; /* its functions get the state as their context */
-    /* Every record, whatever the filter, just after the ledger has taken it. */
-    int (*record)(void *state, const struct ledger *ledger, const struct record *record);
+    /* Every carried record, whatever the filter, just after the ledger has taken it. */
+    int (*carried)(void *state, const struct ledger *ledger, const struct record *record);
 };
 
 /* The states of all the watchers in diagnosis.c. */
@@ -27,7 +27,7 @@ struct watch {
 int watch_start(struct watch *watch, const struct summary *summary);
 void watch_free(struct watch *watch);
 struct observer watch_observer(const struct watch *watch);
-int watch_record(const struct watch *watch, const struct ledger *ledger,
-                 const struct record *record);
+int watch_carried(const struct watch *watch, const struct ledger *ledger,
+                  const struct record *record);
 /* NULL if the watcher is not in the table. */
 void *watch_state(const struct watch *watch, const struct watcher *watcher);

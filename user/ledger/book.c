@@ -149,20 +149,21 @@ static void count_live(const struct block *block, uint64_t sign, const struct st
         row->not_freed_in_step += bytes;
 }
 
-static int count_in_step(const struct block *block, const struct step *step, struct turnover bytes)
+static int count_in_step(const struct block *block, const struct step *step, uint64_t allocated,
+                         uint64_t freed)
 {
     struct book *book = block->site->book;
     /* Or the draw alone would make sites differ from step to step. */
     const struct site *site = block->stack_odds && book->unsampled ? book->unsampled : block->site;
 
-    return step_table_count(&book->steps, step, site, bytes);
+    return step_table_count(&book->steps, step, site, allocated, freed);
 }
 
 int book_allocate(struct block *block, const struct step *step)
 {
     struct book *book = block->site->book;
 
-    if (count_in_step(block, step, (struct turnover){.allocated = block->size}))
+    if (count_in_step(block, step, block->size, 0))
         return -1;
     if (step->group && step->chosen)
         block->step_row = (uint32_t)book->steps.rows.count;
@@ -195,13 +196,13 @@ void book_take_over(const struct block *block)
 int book_release(const struct block *block, const struct step *step)
 {
     count_live(block, (uint64_t)-1, step);
-    return count_in_step(block, step, (struct turnover){.freed = block->size});
+    return count_in_step(block, step, 0, block->size);
 }
 
 int book_restore(const struct block *block, const struct step *step)
 {
     count_live(block, 1, step);
-    return count_in_step(block, step, (struct turnover){.freed = -block->size});
+    return count_in_step(block, step, 0, -block->size);
 }
 
 int book_settle(struct book *book)

@@ -126,6 +126,17 @@ static bool only_lets_go(struct process *process, enum block_form form, uint64_t
     return count;
 }
 
+/* Member by member, since clearing the whole of it was a fortieth of a report's time. */
+static void begin_free(struct last_free *last, struct ledger *ledger, uint64_t address)
+{
+    last->position = ledger->position;
+    last->address = address;
+    last->gone = (struct placed_block){address};
+    last->book = NULL;
+    last->skipped = ledger_skips_free(ledger);
+    last->only_let_go = last->counted = false;
+}
+
 int ledger_on_free(struct ledger *ledger, struct process *process, const struct record *record)
 {
     const struct memory_record *call = &record->memory;
@@ -135,12 +146,7 @@ int ledger_on_free(struct ledger *ledger, struct process *process, const struct 
     struct last_free *last = map_ensure(&process->last_frees, thread_key(record));
     if (!last)
         return -1;
-    *last = (struct last_free){
-        .position = ledger->position,
-        .address = call->address,
-        .gone.address = call->address,
-        .skipped = ledger_skips_free(ledger),
-    };
+    begin_free(last, ledger, call->address);
     if (last->skipped)
         return 0;
     last->only_let_go =

@@ -146,39 +146,32 @@ int32_t process_stray_device(const struct process *process, enum layer layer)
     return only ? only->device : DEVICE_UNKNOWN;
 }
 
-struct site_in_step {
-    struct site *site;
-    uint32_t step;
-};
-
-static int compare_sites_in_steps(const void *left, const void *right)
+/* `seen` holds, by book, a set of the stacks and steps that have been counted. */
+static int count_step_once(void *seen, const struct block *block)
 {
-    const struct site_in_step *a = left, *b = right;
-
-    return COMPARE((uintptr_t)a->site, (uintptr_t)b->site) ?: COMPARE(a->step, b->step);
-}
-
-typedef ARRAY(struct site_in_step) pair_list;
-
-static int list_pair(void *context, const struct block *block)
-{
-    pair_list *pairs = context;
-
     if (!block->step_row)
         return 0;
-    return array_push(pairs, (struct site_in_step){block->site, block->latest_step});
+    struct map *pairs = map_ensure(seen, (uintptr_t)block->site->book);
+    if (!pairs)
+        return -1;
+    if (!pairs->count)
+        *pairs = MAP_OF_KEYS;
+
+    uint64_t pair = pack_pair(block->site->stack, block->latest_step);
+    if (map_find(pairs, pair))
+        return 0;
+    block->site->live_steps++;
+    return map_add(pairs, pair) ? 0 : -1;
 }
 
 static int count_live_steps(const struct process *process)
 {
-    pair_list pairs = {0};
-    int result = process_walk_blocks(process, list_pair, &pairs);
+    struct map seen = MAP_OF(struct map), *pairs;
+    int result = process_walk_blocks(process, count_step_once, &seen);
 
-    array_sort(&pairs, compare_sites_in_steps);
-    array_for_each (pair, &pairs)
-        if (pair == pairs.items || compare_sites_in_steps(pair - 1, pair))
-            pair->site->live_steps++;
-    array_free(&pairs);
+    map_for_each (pairs, &seen)
+        map_clear(pairs);
+    map_clear(&seen);
     return result;
 }
 

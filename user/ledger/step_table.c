@@ -103,8 +103,9 @@ static int tally_site(struct step_table *table, uint32_t group, const struct sit
 }
 
 int step_table_count(struct step_table *table, const struct step *step, const struct site *site,
-                     struct turnover bytes)
+                     uint64_t allocated, uint64_t freed)
 {
+    struct turnover bytes = {allocated, freed};
     uint64_t live_before = table->live_bytes;
 
     table->live_bytes += bytes.allocated - bytes.freed;

@@ -44,7 +44,7 @@ void step_table_free(struct step_table *table);
 
 /* Counts bytes that a site allocated or freed while `step` was open. */
 int step_table_count(struct step_table *table, const struct step *step, const struct site *site,
-                     struct turnover bytes);
+                     uint64_t allocated, uint64_t freed);
 void step_table_note_reserved(struct step_table *table, const struct step *step, uint64_t bytes);
 int step_table_finish(struct step_table *table);
 
