@@ -35,7 +35,7 @@ spec:
             readOnlyRootFilesystem: true
             capabilities:
               drop: [ALL]
-              add: [SYS_ADMIN, SYS_PTRACE, DAC_READ_SEARCH, SYS_RESOURCE]
+              add: [SYS_ADMIN, SYS_PTRACE, DAC_READ_SEARCH, SETUID, SETGID, SYS_RESOURCE]
             seccompProfile: {type: RuntimeDefault}
             # The default profiles keep a container from reading other containers' processes.
             appArmorProfile: {type: Unconfined}

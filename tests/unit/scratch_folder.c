@@ -32,7 +32,7 @@ void scratch_remove(struct folder *folder)
 
 char *scratch_read(const struct folder *folder, const char *path)
 {
-    int fd = open_regular_file(folder->fd, path);
+    int fd = open_handle(openat(folder->fd, path, O_PATH));
     struct stat status;
 
     assert_int_equal(fstat(fd, &status), 0);

@@ -150,7 +150,7 @@ static void link_loops_and_pipes_are_refused(void **state __attribute__((unused)
     assert_int_equal(folder_create_link(&scratch, "loop", "loop"), 0);
     assert_int_equal(folder_open(&inner, &scratch, "loop"), -1);
     assert_int_equal(mkfifoat(scratch.fd, "pipe", 0600), 0);
-    assert_int_equal(open_regular_file(scratch.fd, "pipe"), -1);
+    assert_int_equal(open_handle(openat(scratch.fd, "pipe", O_PATH)), -1);
     scratch_remove(&scratch);
 }
 

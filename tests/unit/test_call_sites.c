@@ -35,7 +35,7 @@ static void check_all(const char *name, const struct expected *list, size_t coun
 {
     for (int backwards = 0; backwards < 2; backwards++) {
         struct elf_fixture fixture = elf_fixture_open(name);
-        struct symbolizer *symbolizer = symbolizer_open(fixture.fd, -1, name);
+        struct symbolizer *symbolizer = symbolizer_open(fixture.fd, NULL, name);
         struct call_sites *sites = call_sites_open(fixture.fd, symbolizer);
         struct call_site site;
 

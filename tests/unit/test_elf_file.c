@@ -111,7 +111,7 @@ static void refuses_other_files(void **state)
 
     (void)state;
     assert_null(elf_file_open(fd));
-    assert_null(symbolizer_open(fd, -1, "/libcode.so"));
+    assert_null(symbolizer_open(fd, NULL, "/libcode.so"));
     close(fd);
 }
 
@@ -143,7 +143,7 @@ static int use_function(void *context, const struct elf_function *function)
 
 static void use_everything(int fd, off_t shortened_to)
 {
-    struct readers readers = {elf_file_open(fd), symbolizer_open(fd, -1, "/missing/libcode.so")};
+    struct readers readers = {elf_file_open(fd), symbolizer_open(fd, NULL, "/missing/libcode.so")};
 
     assert_int_equal(ftruncate(fd, shortened_to), 0);
     if (readers.file) {

@@ -42,7 +42,7 @@ static struct build build_of(void **state, const char *variant)
 static int find(const char *name, uint16_t *kind, uint64_t *address)
 {
     struct elf_fixture fixture = elf_fixture_open(name);
-    int status = pool_find_report(fixture.file, -1, NULL, kind, address);
+    int status = pool_find_report(fixture.file, NULL, NULL, kind, address);
 
     elf_fixture_close(&fixture);
     return status;

@@ -48,7 +48,8 @@ static int keep_place(void *context, const struct source_place *place)
 static size_t describe(const char *name, const char *labelled, const char *label)
 {
     int fd = elf_fixture_open_fd(name);
-    struct symbolizer *symbolizer = symbolizer_open(fd, root_fd, LIBRARY_PATH);
+    struct viewpoint viewpoint = {root_fd, .uid = geteuid(), .gid = getegid()};
+    struct symbolizer *symbolizer = symbolizer_open(fd, &viewpoint, LIBRARY_PATH);
 
     assert_non_null(symbolizer);
     seen.count = 0;

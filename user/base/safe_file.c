@@ -1,25 +1,20 @@
 #include "base/safe_file.h"
 
 #include "base/caller.h"
+#include "base/capabilities.h"
 #include "base/error.h"
+#include "base/path_walk.h"
 #include "base/text.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/magic.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/random.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 #include <unistd.h>
-
-#define MAX_SYMLINKS 40
-
-static void close_keeping_errno(int fd)
-{
-    int saved_errno = errno;
-
-    close(fd);
-    errno = saved_errno;
-}
 
 static int give_to_caller(int fd)
 {
@@ -48,21 +43,9 @@ static int open_component(int directory_fd, const char *name, struct stat *statu
     return fd;
 }
 
-/* Replaces the link's name with its destination at the front of the path still to walk. */
-static int expand_link(int link_fd, const char *rest, char *remaining)
+static bool is_trusted(const struct stat *link)
 {
-    char expanded[PATH_MAX];
-    ssize_t length = readlinkat(link_fd, "", expanded, sizeof(expanded));
-
-    if (length < 0)
-        return -1;
-    size_t room = sizeof(expanded) - (size_t)length;
-    if ((size_t)snprintf(expanded + length, room, "/%s", rest ? rest : "") >= room) {
-        errno = ENAMETOOLONG;
-        return -1;
-    }
-    memcpy(remaining, expanded, sizeof(expanded));
-    return 0;
+    return link->st_uid == 0 || link->st_uid == caller_identify().uid;
 }
 
 static int fail_unwritable(const struct folder *folder)
@@ -93,9 +76,9 @@ static int walk(struct folder *folder, char *remaining)
             continue;
         }
 
-        bool trusted = status.st_uid == 0 || status.st_uid == caller_identify().uid;
+        bool trusted = is_trusted(&status);
         errno = ELOOP;
-        bool failed = !trusted || ++links > MAX_SYMLINKS || expand_link(fd, rest, remaining);
+        bool failed = !trusted || ++links > MAX_SYMLINKS || path_expand_link(fd, rest, remaining);
         close_keeping_errno(fd);
         if (!trusted)
             return fail("will not write to %s: %s is a symlink made by another user (uid %u); "
@@ -177,6 +160,9 @@ int draft_begin(struct draft *draft, const struct folder *folder, const char *na
     unsigned long nonce;
 
     *draft = (struct draft){.folder = folder};
+    /* Some names are made from a target's text. */
+    if (strchr(name, '/'))
+        return fail("will not write %s, which would lie outside %s", name, folder->path);
     if (getrandom(&nonce, sizeof(nonce), 0) < 0)
         return fail_unwritable(folder);
     snprintf(draft->name, sizeof(draft->name), "%s", name);
@@ -217,18 +203,72 @@ void draft_discard(struct draft *draft)
     unlinkat(draft->folder->fd, draft->temporary_name, 0);
 }
 
-int open_regular_file(int directory_fd, const char *path)
+/* The kernel's own files pass for regular ones, but reading them can wait, or show our secrets. */
+static bool is_stored_file(int handle)
 {
-    int handle = openat(directory_fd, path, O_PATH | O_CLOEXEC), fd = -1;
+    struct statfs system;
     struct stat status;
+
+    return !fstat(handle, &status) && S_ISREG(status.st_mode) && !fstatfs(handle, &system) &&
+           system.f_type != PROC_SUPER_MAGIC && system.f_type != SYSFS_MAGIC &&
+           system.f_type != DEBUGFS_MAGIC && system.f_type != TRACEFS_MAGIC;
+}
+
+int open_handle(int handle)
+{
     char reopened[32];
+    int fd = -1;
 
     if (handle < 0)
         return -1;
     snprintf(reopened, sizeof(reopened), "/proc/self/fd/%d", handle);
-    errno = EINVAL;
-    if (!fstat(handle, &status) && S_ISREG(status.st_mode))
-        fd = open(reopened, O_RDONLY | O_CLOEXEC);
+    /* Without O_NONBLOCK, the file's owner could hold us up with a lease. */
+    if (is_stored_file(handle))
+        fd = open(reopened, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    else
+        errno = EINVAL;
     close_keeping_errno(handle);
     return fd;
+}
+
+/* Notes who made the links of a path. One stranger at most can own the file that they lead to. */
+static bool note_stranger(void *context, const struct stat *link)
+{
+    uid_t *stranger = context;
+
+    if (!is_trusted(link) && link->st_uid != *stranger)
+        *stranger = *stranger ? (uid_t)-1 : link->st_uid;
+    return true;
+}
+
+int open_regular_file(const char *path)
+{
+    char folder[PATH_MAX] = "", whole[2 * PATH_MAX];
+    uid_t stranger = 0;
+    struct stat status;
+
+    if (geteuid() && !(thread_capabilities() & READING_CAPABILITIES))
+        return open_handle(open(path, O_PATH | O_CLOEXEC));
+    if (*path != '/' && !getcwd(folder, sizeof(folder)))
+        return -1;
+    snprintf(whole, sizeof(whole), "%s/%s", folder, path);
+    int handle = path_walk(AT_FDCWD, whole, note_stranger, &stranger);
+    if (handle < 0 || !stranger || (!fstat(handle, &status) && status.st_uid == stranger))
+        return open_handle(handle);
+    close(handle);
+    errno = STRANGERS_LINK;
+    return -1;
+}
+
+bool regular_file_path(const char *path, char real_path[PATH_MAX])
+{
+    int fd = open_regular_file(path);
+    char link[32];
+
+    if (fd < 0)
+        return false;
+    snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
+    bool found = realpath(link, real_path);
+    close_keeping_errno(fd);
+    return found;
 }

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include <errno.h>
 #include <limits.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -33,5 +34,16 @@ int draft_publish(struct draft *draft);
 /* Does nothing to a draft that is published or was never begun. */
 void draft_discard(struct draft *draft);
 
-/* Opens a regular file to read. It never opens a device or waits on a FIFO. Sets only errno. */
-int open_regular_file(int directory_fd, const char *path);
+#define STRANGERS_LINK EXDEV
+
+/*
+ * Opens a regular file to read. It never opens a device or waits on a FIFO. With privileges, it
+ * follows another user's symlink only to that user's file. Sets only errno: EINVAL for the first
+ * refusal, and STRANGERS_LINK for the second.
+ */
+int open_regular_file(const char *path);
+/* As realpath(), for a file that open_regular_file() would open. */
+bool regular_file_path(const char *path, char real_path[PATH_MAX]);
+/* Opens the regular file of an O_PATH descriptor, which it closes. Takes the -1 of a failure too.
+ */
+int open_handle(int handle);

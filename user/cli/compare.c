@@ -2,6 +2,7 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/inputs.h"
+#include "cli/privileges.h"
 #include "cli/results.h"
 #include "output/compare_outputs.h"
 #include "page/compare_page.h"
@@ -17,7 +18,7 @@ struct side {
     struct summary *summary;
 };
 
-static int read_side(struct side *side, struct run *run, const struct options *options,
+static int open_side(struct side *side, struct run *run, const struct options *options,
                      size_t index)
 {
     run->name = options->inputs.items[index];
@@ -30,6 +31,13 @@ static int read_side(struct side *side, struct run *run, const struct options *o
     if (inputs_open(&side->inputs, options, &run->name, 1))
         return -1;
     side->is_open = true;
+    return 0;
+}
+
+static int read_side(struct side *side, struct run *run)
+{
+    if (!side->is_open)
+        return 0;
     side->summary = results_read(&side->inputs.capture, &side->inputs.options);
     if (side->summary && *side->summary->step_warning)
         return fail("%s: %s", run->name, side->summary->step_warning);
@@ -129,9 +137,12 @@ int run_compare(const struct options *options)
     struct compared compared = {wanted, &runs, wanted->levels == LEVEL_SITE ? NULL : &launches};
     struct side base = {0}, new = {0};
     bool failed =
-        read_side(&base, &runs.base, options, 0) || read_side(&new, &runs.new, options, 1) ||
-        comparison_match(&runs) ||
-        (compared.launches && launches_compare(&launches, base.summary, new.summary, wanted));
+        open_side(&base, &runs.base, options, 0) || open_side(&new, &runs.new, options, 1);
+
+    privileges_end_reading();
+    failed = failed || read_side(&base, &runs.base) || read_side(&new, &runs.new) ||
+             comparison_match(&runs) ||
+             (compared.launches && launches_compare(&launches, base.summary, new.summary, wanted));
 
     if (!failed && wanted->max_growth.text)
         comparison_judge(&runs, &wanted->max_growth);

@@ -3,6 +3,7 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/inputs.h"
+#include "cli/privileges.h"
 #include "cli/results.h"
 #include "cli/stream.h"
 
@@ -53,6 +54,7 @@ int run_export(const struct options *options)
 
     if (inputs_open(&inputs, options, options->inputs.items, options->inputs.count))
         return console_status(-1);
+    privileges_end_reading();
     struct summary *summary = results_read(&inputs.capture, &inputs.options);
     int status = summary ? export_summary(summary, &inputs.options) : -1;
     summary_free(summary);

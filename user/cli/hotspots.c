@@ -2,6 +2,7 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/inputs.h"
+#include "cli/privileges.h"
 #include "cli/results.h"
 #include "output/view_hotspots.h"
 #include "output/view_visualize.h"
@@ -32,6 +33,7 @@ static int show_visualize_data(const struct options *options, const char *path, 
         return refuse_usage("a visualize_data.bin is read alone; give only that");
     if (chooses_events(options))
         return refuse_usage("a visualize_data.bin has no events to filter; use --file and --core");
+    privileges_end_reading();
     bool failed = visualize_read(&data, path, fd) ||
                   visualize_view(&request, &data, &options->hotspots) || console_flush(stdout);
     visualize_free(&data);
@@ -57,6 +59,7 @@ static int show_capture(const struct options *options)
 
     if (inputs_open(&inputs, options, options->inputs.items, options->inputs.count))
         return console_status(-1);
+    privileges_end_reading();
     struct summary *summary = results_read(&inputs.capture, &inputs.options);
     int status = console_status(summary ? show_summary(summary, &inputs.options) : -1);
     summary_free(summary);
@@ -67,7 +70,7 @@ static int show_capture(const struct options *options)
 int run_hotspots(const struct options *options)
 {
     array_for_each (path, &options->inputs) {
-        int fd = open_regular_file(AT_FDCWD, *path);
+        int fd = open_regular_file(*path);
         int status = fd >= 0 && visualize_recognise(*path, fd)
                          ? show_visualize_data(options, *path, fd)
                          : -1;

@@ -1,6 +1,7 @@
 #include "base/error.h"
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "cli/privileges.h"
 
 const struct command_row command_rows[] = {
     {"record", COMMAND_RECORD, "[record] (-p PID[,PID...] | --all-npus | -- COMMAND...) [OPTIONS]",
@@ -30,6 +31,8 @@ static int run(const struct options *options)
         print_version();
         return console_status(console_flush(stdout));
     }
+    if (options->command & READERS && privileges_keep_only_reading(options))
+        return console_status(-1);
     while (row->command != options->command)
         row++;
     return row->run(options);

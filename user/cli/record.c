@@ -1,6 +1,7 @@
 #include "base/units.h"
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "cli/privileges.h"
 #include "cli/recording.h"
 #include "cli/results.h"
 #include "cli/signals.h"
@@ -51,8 +52,11 @@ static unsigned formats_to_write(const struct summary *summary, const struct opt
 static bool owns_latest(const struct folder *folder, uint64_t stamp, const struct options *options)
 {
     struct export_path newest;
+    char path[32];
 
-    return !options->live.run_id || !newest_capture(folder->path, &newest) ||
+    /* The way to it may be closed to us by now. */
+    snprintf(path, sizeof(path), "/proc/self/fd/%d", folder->fd);
+    return !options->live.run_id || !newest_capture(path, &newest) ||
            !strcmp(newest.text, capture_name(stamp).text);
 }
 
@@ -100,7 +104,8 @@ static int deliver(const struct capture_file *capture, const struct folder *fold
 }
 
 static int record_into_folder(struct session *session, struct start_record *settings,
-                              const struct options *options, struct launch *launch)
+                              const struct options *options, const struct user_context *user,
+                              struct launch *launch)
 {
     struct capture_file capture;
     struct folder folder;
@@ -115,7 +120,9 @@ static int record_into_folder(struct session *session, struct start_record *sett
         console_status(record_until_stopped(session, &capture, &folder, options, launch, &began));
     if (!began)
         unlinkat(folder.fd, capture_name(capture.stamp).text, 0);
-    int delivery = began ? deliver(&capture, &folder, options) : EXIT_FINE;
+    int delivery = began ? console_status(privileges_end_after_tracing(user, &folder))
+                               ?: deliver(&capture, &folder, options)
+                         : EXIT_FINE;
     close(capture.fd);
     folder_close(&folder);
     return status ?: delivery;
@@ -142,8 +149,8 @@ static const char *variable_for_job(const struct options *options, const struct 
     return user_context_variable(user, name);
 }
 
-static int record(const struct options *options, const struct user_context *user,
-                  struct launch *launch)
+static int record_from(struct viewpoint *viewpoint, const struct options *options,
+                       const struct user_context *user, struct launch *launch)
 {
     struct utsname host;
     struct session_options wanted = {
@@ -171,20 +178,31 @@ static int record(const struct options *options, const struct user_context *user
     uname(&host);
     if (!options->pids.count)
         wanted.foresight = (struct foresight){
-            getpid(), variable_for_job(options, user, "LD_LIBRARY_PATH"),
+            viewpoint, variable_for_job(options, user, "LD_LIBRARY_PATH"),
             variable_for_job(options, user, "PYTHONPATH"), launch ? launch->program : NULL};
     umask(OUTPUT_UMASK);
     raise_file_limit();
+    privileges_listen();
     struct session *session =
         signals_start(launch ? launch->pid : 0) ? NULL : session_open(&wanted);
     if (!session)
         return console_status(-1);
     if (options->command == COMMAND_TOP)
         return top_show(session, options);
-    int status = record_into_folder(session, &wanted.settings, options, launch);
+    int status = record_into_folder(session, &wanted.settings, options, user, launch);
     session_free(session);
     int streamed = console_status(stream_close());
     return streamed ?: status;
+}
+
+static int record(const struct options *options, const struct user_context *user,
+                  struct launch *launch)
+{
+    struct viewpoint *viewpoint = viewpoint_of_ours(launch ? user : NULL);
+    int status = record_from(viewpoint, options, user, launch);
+
+    viewpoint_release(viewpoint);
+    return status;
 }
 
 static int launch_and_record(const struct options *options, const struct user_context *user)

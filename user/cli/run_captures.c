@@ -13,7 +13,7 @@
 /* The id is among the facts that follow the start. Gives 1 with it, 0 if there is none, or -1. */
 static int read_run_id(const char *path, char **id)
 {
-    int fd = open_regular_file(AT_FDCWD, path);
+    int fd = open_regular_file(path);
     struct record record;
 
     *id = NULL;
@@ -104,7 +104,7 @@ int run_captures_list(const char *folder, capture_list *captures)
     int result = list_folder(folder, captures);
     if (!result && captures->count)
         id = newest_run_id(captures);
-    else if (!result && realpath(link, linked) && read_run_id(linked, &id) > 0)
+    else if (!result && regular_file_path(link, linked) && read_run_id(linked, &id) > 0)
         result = list_folder(dirname(linked), captures);
     keep_run(captures, id);
     free(id);

@@ -31,7 +31,7 @@ static int add_present(struct sources *sources, const char *path, const char *in
         if (result || segment_stamp(entries[i]->d_name) != segment_stamp(name))
             continue;
         snprintf(sibling, sizeof(sibling), "%s%s", folder, entries[i]->d_name);
-        int fd = sources ? open_regular_file(AT_FDCWD, sibling) : 0;
+        int fd = sources ? open_regular_file(sibling) : 0;
         *count += fd >= 0;
         if (sources && fd >= 0)
             result = sources_add_capture(sources, sibling, input, fd);
@@ -48,7 +48,7 @@ int add_segments_of(struct sources *sources, const char *path, const char *input
     size_t count = 0;
 
     /* As latest/capture.mslk is. */
-    if (!segment_stamp(text_base_name(path)) && realpath(path, target) &&
+    if (!segment_stamp(text_base_name(path)) && regular_file_path(path, target) &&
         segment_stamp(text_base_name(target)))
         path = target;
     for (int i = 0; i < ATTEMPTS && !count; i++)
@@ -63,7 +63,7 @@ int add_named_file(struct sources *sources, const char *path, const char *input)
 
     if (!segment_stamp(text_base_name(path)))
         return sources_add_file(sources, path, input);
-    int fd = open_regular_file(AT_FDCWD, path);
+    int fd = open_regular_file(path);
     if (fd >= 0)
         return sources_add_capture(sources, path, input, fd);
     if (errno != ENOENT || add_present(NULL, path, input, &others) || !others)

@@ -1,5 +1,6 @@
 #include "cli/signals.h"
 
+#include "base/capabilities.h"
 #include "base/error.h"
 #include "target/procfs.h"
 
@@ -37,13 +38,18 @@ static bool take_pending(int number, const struct timespec *wait)
 
 /*
  * A signal does not say whether it was sent to us alone or to our process group, where the command
- * is. This second member of the group tells: it gets only the latter.
+ * is. This second member of the group tells: it gets only the latter. It also passes the signal on,
+ * as we may have given up the right to.
  */
 static _Noreturn void be_witness(int socket)
 {
     prctl(PR_SET_NAME, "signal-witness"); /* so that `pkill msleaks-bpf` is not a group's signal */
+    thread_keep_capabilities(CAPABILITY(KILL));
     for (char number; read(socket, &number, 1) == 1;) {
         char received = (char)take_pending(number, &same_request);
+
+        if (!received || getpgid(command_pid) != getpgrp())
+            kill(command_pid, number);
         send(socket, &received, 1, MSG_NOSIGNAL);
     }
     _exit(0);
@@ -69,12 +75,11 @@ static void pass_on(int number)
 {
     char question = (char)number, group_received = 0;
 
-    if (send(witness_socket, &question, 1, MSG_NOSIGNAL) == 1)
-        recv(witness_socket, &group_received, 1, 0);
+    if (send(witness_socket, &question, 1, MSG_NOSIGNAL) != 1 ||
+        recv(witness_socket, &group_received, 1, 0) != 1)
+        kill(command_pid, number);
     if (group_received)
         take_pending(number, &(struct timespec){0});
-    if (!group_received || getpgid(command_pid) != getpgrp())
-        kill(command_pid, number);
 }
 
 static void add_marker(void)

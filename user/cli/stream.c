@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/units.h"
 #include "cli/console.h"
+#include "cli/privileges.h"
 #include "output/jsonl.h"
 
 #include <errno.h>
@@ -39,6 +40,7 @@ static void begin_once(void)
         return;
     struct msleaks_status status = feed_status(stream.feed);
 
+    privileges_listen();
     stream.begun = true;
     jsonl_begin(&stream.jsonl, &status);
 }

@@ -30,7 +30,7 @@ struct stored {
 
 bool is_stored_summary(const char *path)
 {
-    int fd = open_regular_file(AT_FDCWD, path);
+    int fd = open_regular_file(path);
     char start[64] = "";
 
     if (fd < 0)

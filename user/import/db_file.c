@@ -1,6 +1,7 @@
 #include "import/db_file.h"
 
 #include "base/error.h"
+#include "base/safe_file.h"
 #include "base/scratch.h"
 #include "base/util.h"
 #include "import/file_kind.h"
@@ -112,7 +113,7 @@ int db_file_open(const char *path, sqlite3 **db)
     char real_path[PATH_MAX];
 
     *db = NULL;
-    if (!realpath(path, real_path))
+    if (!regular_file_path(path, real_path))
         return fail_to_read_input(path);
     if (has_data(real_path, "-wal") || has_data(real_path, "-journal"))
         return open_copy(path, real_path, db);

@@ -17,8 +17,12 @@ int fail_to_read_input(const char *path)
 
 int input_file_open(const char *path)
 {
-    int fd = open_regular_file(AT_FDCWD, path);
+    int fd = open_regular_file(path);
 
+    if (fd < 0 && errno == STRANGERS_LINK)
+        return fail("will not read %s as root: another user's symlink leads to a file that is not "
+                    "theirs; if you mean that file, give its own path",
+                    path);
     if (fd < 0 && errno == EINVAL)
         return fail("%s is not a regular file; save it to one first", path);
     return fd < 0 ? fail_to_read_input(path) : fd;

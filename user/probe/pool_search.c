@@ -28,18 +28,18 @@ int pool_check_function(struct elf_file *file, uint64_t address, const char *wha
     return 0;
 }
 
-static bool find_in_debug_file(struct elf_file *file, int root_fd, const char *path,
-                               uint64_t *address)
+static bool find_in_debug_file(struct elf_file *file, const struct viewpoint *viewpoint,
+                               const char *path, uint64_t *address)
 {
-    struct debug_file debug = debug_file_find(file, root_fd, path);
+    struct debug_file debug = debug_file_find(file, viewpoint, path);
 
     *address = debug.elf ? elf_file_function_named(debug.elf, REPORT_SYMBOL) : 0;
     debug_file_close(&debug);
     return *address && !pool_check_function(file, *address, "the debug file's symbol");
 }
 
-int pool_find_report(struct elf_file *file, int root_fd, const char *path, uint16_t *kind,
-                     uint64_t *address)
+int pool_find_report(struct elf_file *file, const struct viewpoint *viewpoint, const char *path,
+                     uint16_t *kind, uint64_t *address)
 {
     *kind = CALL_REPORT_BY_OFFSET;
     if ((*address = pool_report_offset))
@@ -48,7 +48,7 @@ int pool_find_report(struct elf_file *file, int root_fd, const char *path, uint1
     if ((*address = elf_file_function_named(file, REPORT_SYMBOL)))
         return 0;
     *kind = CALL_REPORT_BY_DEBUG_FILE;
-    if (find_in_debug_file(file, root_fd, path, address))
+    if (find_in_debug_file(file, viewpoint, path, address))
         return 0;
     *kind = CALL_REPORT_BY_ANCHOR;
     return pool_anchor_find(file, address);

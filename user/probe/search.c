@@ -116,7 +116,7 @@ static int find_pool_report(const struct search *search)
     uint64_t address;
     uint16_t kind;
 
-    return pool_find_report(search->file, request->root_fd, request->path, &kind, &address)
+    return pool_find_report(search->file, request->viewpoint, request->path, &kind, &address)
                ?: add_at(search, catalogue_row_of(kind), address);
 }
 

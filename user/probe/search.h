@@ -1,7 +1,7 @@
 /* Finds the catalogue's rows in one file, and plans a probe for each. */
 #pragma once
 
-#include "base/array.h"
+#include "base/viewpoint.h"
 #include "probe/catalogue.h"
 #include "probe/plan.h"
 
@@ -39,7 +39,7 @@ struct search_request {
     uint64_t bias;
     enum probe_group group;
     uint64_t detail;
-    int root_fd; /* these two lead to a debug file */
+    const struct viewpoint *viewpoint; /* these two lead to a debug file */
     const char *path;
 };
 

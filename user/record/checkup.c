@@ -104,7 +104,7 @@ static int add_library(struct checkup *checkup, const struct tracker *tracker,
                        const struct module *module)
 {
     struct search_request request = {module->fd, module->library, checkup->return_probes_allowed,
-                                     .root_fd = module->root_fd, .path = module->path};
+                                     .viewpoint = module->viewpoint, .path = module->path};
     struct live_process **process;
 
     map_for_each (process, &tracker->processes) {
@@ -157,12 +157,13 @@ static int judge_libraries(struct checkup *checkup, bool target_given)
 static int examine_libraries(struct checkup *checkup, struct tracker *tracker, const pid_list *pids,
                              const char *library_path)
 {
-    struct foresight foresight = {pids->count ? 0 : getpid(), library_path};
-
     if (targets_check(pids) || targets_adopt(tracker, pids) ||
         (pids->count && targets_check_libraries(tracker, pids)))
         return checkup_add(checkup, "libraries", CHECK_FAILED, "%s", error_message());
-    if (targets_foresee(tracker, &foresight))
+    struct foresight foresight = {pids->count ? NULL : viewpoint_of_ours(NULL), library_path};
+    int status = targets_foresee(tracker, &foresight);
+    viewpoint_release(foresight.viewpoint);
+    if (status)
         return -1;
     for (size_t i = 0; i < tracker->modules.count; i++)
         if (add_library(checkup, tracker, tracker->modules.items[i]))

@@ -1,3 +1,4 @@
+#include "base/capabilities.h"
 #include "base/error.h"
 #include "record/checkup.h"
 #include "record/programs.h"
@@ -6,7 +7,6 @@
 #include "target/task_events.h"
 
 #include <glob.h>
-#include <linux/capability.h>
 #include <stdio.h>
 #include <sys/epoll.h>
 #include <sys/syscall.h>
@@ -34,22 +34,18 @@ static int check_system(struct checkup *checkup)
                                  : "");
 }
 
-static bool has_capability(unsigned capability)
+static bool has_all(uint64_t capabilities)
 {
-    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
-    struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {0};
-
-    syscall(SYS_capget, &header, sets);
-    return sets[CAP_TO_INDEX(capability)].effective & CAP_TO_MASK(capability);
+    return (thread_capabilities() & capabilities) == capabilities;
 }
 
 static int check_privileges(struct checkup *checkup)
 {
-    bool reaches_others = has_capability(CAP_SYS_PTRACE) &&
-                          (has_capability(CAP_DAC_READ_SEARCH) || has_capability(CAP_DAC_OVERRIDE));
+    bool reaches_others =
+        has_all(CAPABILITY(SYS_PTRACE)) && thread_capabilities() & READING_CAPABILITIES;
 
     /* Some kernels take the narrower two. The checks that follow show whether this one does. */
-    if (!has_capability(CAP_SYS_ADMIN) && !(has_capability(CAP_BPF) && has_capability(CAP_PERFMON)))
+    if (!has_all(CAPABILITY(SYS_ADMIN)) && !has_all(CAPABILITY(BPF) | CAPABILITY(PERFMON)))
         return checkup_add(checkup, "privileges", CHECK_FAILED,
                            "uid %u lacks CAP_SYS_ADMIN; run with sudo", geteuid());
     if (!reaches_others)
@@ -57,6 +53,11 @@ static int check_privileges(struct checkup *checkup)
                            "only jobs of uid %u can be traced; others need CAP_SYS_PTRACE and "
                            "CAP_DAC_READ_SEARCH, or sudo",
                            geteuid());
+    if (!has_all(CAPABILITY(SETUID) | CAPABILITY(SETGID)))
+        return checkup_add(
+            checkup, "privileges", CHECK_WARNING,
+            "other users' debug files, sources and libraries that are not yet "
+            "loaded are opened as those users, which needs CAP_SETUID and CAP_SETGID");
     return checkup_add(checkup, "privileges", CHECK_OK, "enough to trace any user's job");
 }
 

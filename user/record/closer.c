@@ -31,9 +31,11 @@ static void run_closing(struct job *job, void *context)
 
 int closer_start(struct closer *closer)
 {
-    for (size_t i = 0; i < CLOSER_THREADS; i++)
+    for (size_t i = 0; i < CLOSER_THREADS; i++) {
         if (worker_start(&closer->workers[i], run_closing, closer))
             return -1;
+        pthread_setname_np(closer->workers[i].thread, "msleaks-closer");
+    }
     return 0;
 }
 

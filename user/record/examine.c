@@ -147,7 +147,7 @@ int examine(const struct attacher_options *options, const struct attachment *att
                                      attachment->bias,
                                      attachment->group,
                                      attachment->detail,
-                                     module->root_fd,
+                                     module->viewpoint,
                                      module->path};
     found_probes found = {0};
 

@@ -57,7 +57,7 @@ static const struct module_reader *reader_of(struct namer *namer, const struct m
     if (!namer->readers.count)
         setpriority(PRIO_PROCESS, 0, NAMER_NICENESS); /* on Linux, of this thread alone */
     if (!reader && (reader = map_ensure(&namer->readers, (uintptr_t)module)) &&
-        (reader->symbolizer = symbolizer_open(module->fd, module->root_fd, module->path)))
+        (reader->symbolizer = symbolizer_open(module->fd, module->viewpoint, module->path)))
         reader->calls = call_sites_open(module->fd, reader->symbolizer);
     return reader && reader->symbolizer && !module_was_overwritten(module) ? reader : NULL;
 }

@@ -59,7 +59,7 @@ static int find_function(void *context, const struct code_region *region)
     if (address < region->start || address >= region->end)
         return 0;
     request->offset = address - region->start + region->offset;
-    request->file_fd = module_open_region(getpid(), region);
+    request->file_fd = module_open_own(region);
     return 1;
 }
 

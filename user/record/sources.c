@@ -11,7 +11,7 @@
 #define MAX_VIEWPOINTS 256
 
 struct sighting {
-    const struct viewpoint *viewpoint;
+    struct viewpoint *viewpoint;
     uint64_t time; /* of the last look, which need not have found the process */
     bool met;      /* in its present program */
 };
@@ -28,7 +28,7 @@ void sources_kept_free(struct sources_kept *sources)
     struct viewpoint **viewpoint;
 
     map_for_each (viewpoint, &sources->viewpoints)
-        viewpoint_free(*viewpoint);
+        viewpoint_release(*viewpoint);
     map_clear(&sources->viewpoints);
     map_clear(&sources->sightings);
     map_clear(&sources->tried);
@@ -36,7 +36,7 @@ void sources_kept_free(struct sources_kept *sources)
     map_clear(&sources->outcomes);
 }
 
-static const struct viewpoint *intern(struct sources_kept *sources, struct viewpoint *viewpoint)
+static struct viewpoint *intern(struct sources_kept *sources, struct viewpoint *viewpoint)
 {
     if (!viewpoint)
         return NULL;
@@ -45,16 +45,8 @@ static const struct viewpoint *intern(struct sources_kept *sources, struct viewp
                                    : map_find(&sources->viewpoints, viewpoint->hash);
     if (known && !*known)
         return *known = viewpoint;
-    viewpoint_free(viewpoint);
+    viewpoint_release(viewpoint);
     return known ? *known : NULL;
-}
-
-/* A process that was privileged when it was last seen may have become any user since. */
-static const struct viewpoint *after_its_end(struct sources_kept *sources,
-                                             const struct viewpoint *last)
-{
-    return last && (!last->uid || last->capabilities) ? intern(sources, viewpoint_of_anyone(last))
-                                                      : last;
 }
 
 const struct viewpoint *sources_viewpoint(struct sources_kept *sources,
@@ -66,9 +58,8 @@ const struct viewpoint *sources_viewpoint(struct sources_kept *sources,
     if (sighting && sighting->time <= time) {
         sighting->time = monotonic_ns();
         sighting->met = true;
-        struct viewpoint *present = viewpoint_of(process);
         sighting->viewpoint =
-            present ? intern(sources, present) : after_its_end(sources, sighting->viewpoint);
+            intern(sources, viewpoint_of(process) ?: viewpoint_after_end(sighting->viewpoint));
     }
     return sighting ? sighting->viewpoint : NULL;
 }

@@ -1,10 +1,9 @@
 #include "stack/debug_file.h"
 
-#include "base/safe_file.h"
-
 #include <elfutils/libdwelf.h>
-#include <fcntl.h>
+#include <limits.h>
 #include <stdarg.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -14,7 +13,7 @@
 #define MAX_CHECKSUMMED_SIZE (INT64_C(8) << 30)
 
 struct search {
-    int root_fd;
+    const struct viewpoint *viewpoint;
     const char *build_id; /* or NULL */
     bool has_checksum;
     uint32_t checksum;
@@ -59,9 +58,9 @@ static bool is_match(const struct search *search, const struct debug_file *candi
     return search->has_checksum && has_checksum(candidate->fd, search->checksum);
 }
 
-static bool try_file(struct search *search, int directory_fd, const char *path)
+static bool try_file(struct search *search, const struct viewpoint *viewpoint, const char *path)
 {
-    struct debug_file candidate = {.fd = open_regular_file(directory_fd, path)};
+    struct debug_file candidate = {.fd = viewpoint_open(viewpoint, path, FOLLOW_LINKS)};
 
     if (candidate.fd < 0)
         return false;
@@ -75,6 +74,12 @@ static bool try_file(struct search *search, int directory_fd, const char *path)
     return false;
 }
 
+/* The one part of our own root in which a process of another may have us look. */
+static bool is_in_debug_folder(const char *path)
+{
+    return !strncmp(path, DEBUG_FOLDER "/", strlen(DEBUG_FOLDER "/")) && !strstr(path, "/../");
+}
+
 __attribute__((format(printf, 2, 3))) static bool try_path(struct search *search,
                                                            const char *format, ...)
 {
@@ -86,8 +91,8 @@ __attribute__((format(printf, 2, 3))) static bool try_path(struct search *search
     va_end(arguments);
     if (length < 0 || (size_t)length >= sizeof(path))
         return false;
-    return (search->root_fd >= 0 && try_file(search, search->root_fd, path + strspn(path, "/"))) ||
-           try_file(search, AT_FDCWD, path);
+    return try_file(search, search->viewpoint, path) ||
+           (is_in_debug_folder(path) && try_file(search, &anyone_here, path));
 }
 
 static bool try_build_id(struct search *search)
@@ -110,9 +115,10 @@ static bool try_debug_link(struct search *search, struct elf_file *file, const c
            try_path(search, DEBUG_FOLDER "%.*s/%s", folder_length, path, name);
 }
 
-struct debug_file debug_file_find(struct elf_file *file, int root_fd, const char *path)
+struct debug_file debug_file_find(struct elf_file *file, const struct viewpoint *viewpoint,
+                                  const char *path)
 {
-    struct search search = {.root_fd = root_fd, .build_id = elf_file_build_id(file)};
+    struct search search = {.viewpoint = viewpoint, .build_id = elf_file_build_id(file)};
 
     if (!try_build_id(&search))
         try_debug_link(&search, file, path);
@@ -120,10 +126,10 @@ struct debug_file debug_file_find(struct elf_file *file, int root_fd, const char
 }
 
 struct debug_file debug_file_find_shared(const char *name, const uint8_t *build_id,
-                                         size_t build_id_size, int root_fd)
+                                         size_t build_id_size, const struct viewpoint *viewpoint)
 {
     struct build_id_text text;
-    struct search search = {.root_fd = root_fd,
+    struct search search = {.viewpoint = viewpoint,
                             .build_id = elf_build_id_text(build_id, build_id_size, &text)};
 
     if (!try_build_id(&search) && name[0] == '/')

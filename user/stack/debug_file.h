@@ -1,6 +1,7 @@
 /* Finds separate debug files on disk, and never on a network. Only a proven match is taken. */
 #pragma once
 
+#include "base/viewpoint.h"
 #include "probe/elf_file.h"
 
 /* All zeroes when none was found. */
@@ -9,9 +10,10 @@ struct debug_file {
     int fd;
 };
 
-/* `root_fd` and `path` are as for symbolizer_open. Our own root is searched second. */
-struct debug_file debug_file_find(struct elf_file *file, int root_fd, const char *path);
+/* `viewpoint` and `path` are as for symbolizer_open. Our own /usr/lib/debug comes second. */
+struct debug_file debug_file_find(struct elf_file *file, const struct viewpoint *viewpoint,
+                                  const char *path);
 /* The file into which dwz moved what several debug files share. */
 struct debug_file debug_file_find_shared(const char *name, const uint8_t *build_id,
-                                         size_t build_id_size, int root_fd);
+                                         size_t build_id_size, const struct viewpoint *viewpoint);
 void debug_file_close(struct debug_file *debug);

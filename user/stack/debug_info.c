@@ -91,7 +91,7 @@ static int index_units(struct debug_info *info)
  * False if the DWARF needs a shared file that is missing. It must not be used then: libdw would
  * open whatever path it names, be that a device or a FIFO.
  */
-static bool attach_shared_file(struct debug_info *info, int root_fd)
+static bool attach_shared_file(struct debug_info *info, const struct viewpoint *viewpoint)
 {
     const void *build_id;
     const char *name;
@@ -99,7 +99,7 @@ static bool attach_shared_file(struct debug_info *info, int root_fd)
 
     if (size <= 0)
         return size == 0;
-    info->shared = debug_file_find_shared(name, build_id, (size_t)size, root_fd);
+    info->shared = debug_file_find_shared(name, build_id, (size_t)size, viewpoint);
     if (!info->shared.elf)
         return false;
     info->shared_dwarf = open_dwarf(info->shared.elf);
@@ -109,7 +109,7 @@ static bool attach_shared_file(struct debug_info *info, int root_fd)
     return true;
 }
 
-struct debug_info *debug_info_open(struct elf_file *file, int root_fd)
+struct debug_info *debug_info_open(struct elf_file *file, const struct viewpoint *viewpoint)
 {
     struct debug_info *info = calloc(1, sizeof(*info));
 
@@ -118,7 +118,7 @@ struct debug_info *debug_info_open(struct elf_file *file, int root_fd)
         return NULL;
     }
     info->dwarf = open_dwarf(file);
-    if (info->dwarf && attach_shared_file(info, root_fd) && index_units(info)) {
+    if (info->dwarf && attach_shared_file(info, viewpoint) && index_units(info)) {
         debug_info_close(info);
         return NULL;
     }

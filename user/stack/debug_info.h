@@ -1,6 +1,7 @@
 /* Source lines and inlined calls, from DWARF. */
 #pragma once
 
+#include "base/viewpoint.h"
 #include "probe/elf_file.h"
 
 #define MAX_SOURCE_FRAMES 128
@@ -21,7 +22,7 @@ struct source_chain {
 };
 
 /* Borrows the file. One without usable DWARF gives a handle that knows no address. */
-struct debug_info *debug_info_open(struct elf_file *file, int root_fd);
+struct debug_info *debug_info_open(struct elf_file *file, const struct viewpoint *viewpoint);
 void debug_info_close(struct debug_info *info);
 /* Fails only if memory runs out. For an unknown address, the one frame is empty. */
 int debug_info_find(struct debug_info *info, uint64_t address, struct source_chain *chain);

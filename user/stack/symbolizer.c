@@ -19,20 +19,21 @@ struct symbolizer {
     char name[MAX_NAME_SIZE], path[PATH_MAX]; /* of the place being visited */
 };
 
-static int load(struct symbolizer *symbolizer, int fd, int root_fd, const char *path)
+static int load(struct symbolizer *symbolizer, int fd, const struct viewpoint *viewpoint,
+                const char *path)
 {
     struct elf_file *file = symbolizer->file = elf_file_open(fd);
 
     if (!file)
         return -1;
     if (!elf_file_has_section(file, ".debug_info"))
-        symbolizer->debug = debug_file_find(file, root_fd, path);
+        symbolizer->debug = debug_file_find(file, viewpoint, path);
     struct elf_file *debug = symbolizer->debug.elf;
-    symbolizer->info = debug_info_open(debug ? debug : file, root_fd);
+    symbolizer->info = debug_info_open(debug ? debug : file, viewpoint);
     return symbolizer->info ? symbol_table_build(&symbolizer->symbols, file, debug) : -1;
 }
 
-struct symbolizer *symbolizer_open(int fd, int root_fd, const char *path)
+struct symbolizer *symbolizer_open(int fd, const struct viewpoint *viewpoint, const char *path)
 {
     struct symbolizer *symbolizer = calloc(1, sizeof(*symbolizer));
 
@@ -40,7 +41,7 @@ struct symbolizer *symbolizer_open(int fd, int root_fd, const char *path)
         fail_no_memory();
         return NULL;
     }
-    if (load(symbolizer, fd, root_fd, path)) {
+    if (load(symbolizer, fd, viewpoint, path)) {
         symbolizer_close(symbolizer);
         return NULL;
     }

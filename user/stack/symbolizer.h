@@ -1,7 +1,7 @@
 /* Names the addresses of one ELF file. Opening can take seconds. A handle is for one thread. */
 #pragma once
 
-#include "base/util.h"
+#include "base/viewpoint.h"
 
 struct symbolizer;
 
@@ -13,10 +13,10 @@ struct source_place {
 };
 
 /*
- * Borrows both descriptors until it is closed. `root_fd` is the root folder of a process that
- * maps the file, or -1, and `path` the file's name there: separate debug files are found by them.
+ * Borrows the descriptor until it is closed. `viewpoint` is that of a process that maps the
+ * file, or NULL, and `path` the file's name there: separate debug files are found by them.
  */
-struct symbolizer *symbolizer_open(int fd, int root_fd, const char *path);
+struct symbolizer *symbolizer_open(int fd, const struct viewpoint *viewpoint, const char *path);
 void symbolizer_close(struct symbolizer *symbolizer);
 
 /*

@@ -7,7 +7,7 @@
 #include "target/module.h"
 
 struct foresight {
-    pid_t pid;                              /* whose root and working folder the paths are in */
+    struct viewpoint *viewpoint; /* from which the paths are opened; with NULL none are */
     const char *library_path, *python_path; /* its LD_LIBRARY_PATH and PYTHONPATH, or NULL */
     const char *program;                    /* what it is about to execute, or NULL */
     const char *step_library;               /* the file that --step-on names, or NULL */

@@ -46,6 +46,7 @@ void live_process_free(struct live_process *process)
     live_process_forget_stacks(process);
     map_clear(&process->threads);
     code_table_free(&process->code);
+    viewpoint_release(process->seen.viewpoint);
     free(process->command);
     free(process);
 }

@@ -19,6 +19,7 @@ struct live_process {
     bool described; /* `command` and `identity` are its own, and not a stand-by */
     char *command;
     struct identity identity;
+    struct last_seen seen;
     ARRAY(struct mapping) mappings; /* by address */
 
     pid_t live_thread; /* stands for the process; 0 from its exit until another is found */

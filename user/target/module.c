@@ -29,9 +29,8 @@ static bool same_contents(const struct stat *left, const struct stat *right)
            left->st_mtim.tv_nsec == right->st_mtim.tv_nsec;
 }
 
-static int open_if_inode(const char *path, uint64_t inode)
+static int keep_if_inode(int fd, uint64_t inode)
 {
-    int fd = open_regular_file(AT_FDCWD, path);
     struct stat status;
 
     if (fd >= 0 && (fstat(fd, &status) || !same_inode(status.st_ino, inode))) {
@@ -42,18 +41,41 @@ static int open_if_inode(const char *path, uint64_t inode)
     return fd;
 }
 
-/* The mapping itself is best. The paths serve when the process has already ended. */
-int module_open_region(pid_t tid, const struct code_region *region)
+static int open_mapping(pid_t tid, const struct code_region *region)
 {
-    char path[PATH_MAX + 32];
+    char path[80];
 
     snprintf(path, sizeof(path), "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, tid, region->start,
              region->end);
-    int fd = open_if_inode(path, region->inode);
-    snprintf(path, sizeof(path), "/proc/%d/root%s", tid, region->path);
-    if (fd < 0)
-        fd = open_if_inode(path, region->inode);
-    return fd < 0 ? open_if_inode(region->path, region->inode) : fd;
+    return keep_if_inode(open_handle(open(path, O_PATH | O_CLOEXEC)), region->inode);
+}
+
+/* The kernel's name for a mapped file has no link in it, so one that is there now was put there. */
+static int open_by_path(const struct viewpoint *viewpoint, const struct code_region *region)
+{
+    return keep_if_inode(viewpoint_open(viewpoint, region->path, REFUSE_LINKS), region->inode);
+}
+
+int module_open_own(const struct code_region *region)
+{
+    int fd = open_mapping(getpid(), region);
+
+    return fd < 0 ? keep_if_inode(open_regular_file(region->path), region->inode) : fd;
+}
+
+/* The mapping itself is best. The path serves when the process has already ended. */
+static int open_region(pid_t tid, const struct code_region *region, struct last_seen *seen)
+{
+    int fd = open_mapping(tid, region);
+
+    if (fd < 0 || !seen->in_this_program)
+        last_seen_renew(seen, tid, region);
+    if (fd >= 0 || (fd = open_by_path(seen->viewpoint, region)) >= 0)
+        return fd;
+    int first_errno = errno;
+    fd = open_by_path(&anyone_here, region);
+    errno = first_errno;
+    return fd;
 }
 
 static int copy_vdso(void *context, const struct code_region *region)
@@ -83,8 +105,7 @@ static void module_free(struct module *module)
         elf_file_close(module->elf);
     if (module->fd >= 0)
         close(module->fd);
-    if (module->root_fd >= 0)
-        close(module->root_fd);
+    viewpoint_release(module->viewpoint);
     file_anchor_close(module->anchor);
     map_clear(&module->places);
     free(module->path);
@@ -115,8 +136,7 @@ static uint64_t make_twin_key(const struct module *module)
 }
 
 /* `description` has the descriptor, which is taken over, and the library if that is known. */
-static struct module *find_or_add(module_list *modules, pid_t tid, struct module description,
-                                  const char *path)
+static struct module *find_or_add(module_list *modules, struct module description, const char *path)
 {
     if (description.fd >= 0 && !fstat(description.fd, &description.status)) {
         array_for_each (known, modules) {
@@ -134,7 +154,6 @@ static struct module *find_or_add(module_list *modules, pid_t tid, struct module
         return NULL;
     }
     *module = description;
-    module->root_fd = procfs_open(tid, "root", O_PATH);
     module->anchor = file_anchor_open(module->fd);
     module->twin_key = make_twin_key(module);
     module->path = strdup(path);
@@ -154,11 +173,12 @@ static struct module *find_or_add(module_list *modules, pid_t tid, struct module
     return module;
 }
 
-struct module *module_of_region(module_list *modules, pid_t tid, const struct code_region *region)
+struct module *module_of_region(module_list *modules, pid_t tid, const struct code_region *region,
+                                struct last_seen *seen)
 {
     bool is_vdso = !strcmp(region->path, VDSO_NAME);
     struct module description = {
-        .fd = is_vdso ? -1 : module_open_region(tid, region),
+        .fd = is_vdso ? -1 : open_region(tid, region, seen),
         .status.st_ino = region->inode,
         .library = library_by_file_name(text_base_name(region->path)),
     };
@@ -172,17 +192,27 @@ struct module *module_of_region(module_list *modules, pid_t tid, const struct co
     }
     if (is_vdso)
         description.fd = open_vdso();
-    return find_or_add(modules, tid, description, region->path);
+    size_t count = modules->count;
+    struct module *module = find_or_add(modules, description, region->path);
+    if (modules->count > count)
+        module->viewpoint = last_seen_renew(seen, tid, region)
+                                ? viewpoint_hold(seen->viewpoint)
+                                : viewpoint_after_end(seen->viewpoint);
+    return module;
 }
 
-struct module *module_of_file(module_list *modules, pid_t pid, int fd, enum library_id library)
+struct module *module_of_file(module_list *modules, struct viewpoint *viewpoint, int fd,
+                              enum library_id library)
 {
     char link[32], path[PATH_MAX] = "";
 
     snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
     ssize_t length = readlink(link, path, sizeof(path) - 1);
-    struct module *module = find_or_add(modules, pid, (struct module){.fd = fd, .library = library},
+    size_t count = modules->count;
+    struct module *module = find_or_add(modules, (struct module){.fd = fd, .library = library},
                                         length > 0 ? path : link);
+    if (modules->count > count)
+        module->viewpoint = viewpoint_hold(viewpoint);
     if (module)
         module->foreseen = true;
     return module;

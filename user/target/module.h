@@ -5,7 +5,7 @@
 #include "probe/catalogue.h"
 #include "probe/elf_file.h"
 #include "python/interpreter.h"
-#include "target/procfs.h"
+#include "target/process_viewpoint.h"
 
 #include <stdatomic.h>
 #include <sys/stat.h>
@@ -14,8 +14,8 @@ struct module {
     /* These never change, so any thread can read them. */
     int fd; /* -1 if the file could not be opened */
     int open_errno;
-    int root_fd;  /* of the first process that mapped it, or -1 */
-    void *anchor; /* see file_anchor.h; can be NULL */
+    struct viewpoint *viewpoint; /* of the first process that mapped it, or NULL */
+    void *anchor;                /* see file_anchor.h; can be NULL */
     uint64_t twin_key;
     char *path;
     struct stat status;
@@ -37,9 +37,11 @@ struct module {
 typedef ARRAY(struct module *) module_list;
 
 /* The file behind a thread's mapping. NULL only when memory runs out. */
-struct module *module_of_region(module_list *modules, pid_t tid, const struct code_region *region);
-/* Takes over the descriptor of a file that `pid` may map later. NULL only when memory runs out. */
-struct module *module_of_file(module_list *modules, pid_t pid, int fd, enum library_id library);
+struct module *module_of_region(module_list *modules, pid_t tid, const struct code_region *region,
+                                struct last_seen *seen);
+/* Takes over the descriptor of a file that a process may map later. NULL as above. */
+struct module *module_of_file(module_list *modules, struct viewpoint *viewpoint, int fd,
+                              enum library_id library);
 void modules_remove(module_list *modules, size_t index);
 void modules_free(module_list *modules);
 
@@ -62,5 +64,5 @@ bool module_was_copied_up(const struct module *module);
 /* Equal for two modules without anchors that may be one file, seen through two overlay mounts. */
 uint64_t module_twin_key(const struct module *module);
 
-/* Opens the file that a thread has mapped there. Gives -1, with no message, if it cannot. */
-int module_open_region(pid_t tid, const struct code_region *region);
+/* Opens the file that we have mapped there. Gives -1, with no message, if it cannot. */
+int module_open_own(const struct code_region *region);

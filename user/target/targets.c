@@ -5,6 +5,7 @@
 
 #include <fcntl.h>
 #include <unistd.h>
+#include <xxhash.h>
 
 static int check_procfs(void)
 {
@@ -59,26 +60,46 @@ int targets_check_libraries(const struct tracker *tracker, const pid_list *roots
                 pid, roots->count > 1 ? ", the others given" : "");
 }
 
+static uint64_t hash_text(const char *text, uint64_t seed)
+{
+    return text ? XXH3_64bits_withSeed(text, strlen(text), seed) : ~seed;
+}
+
+/* The workers of a job have the same paths, which are searched once. */
+static int foresee_for(struct tracker *tracker, const struct live_process *process,
+                       struct map *searched)
+{
+    struct viewpoint *viewpoint = process->seen.in_this_program ? process->seen.viewpoint : NULL;
+
+    if (!viewpoint)
+        return 0;
+    char *library_path = procfs_variable(process->live_thread, "LD_LIBRARY_PATH");
+    char *python_path = procfs_variable(process->live_thread, "PYTHONPATH");
+    bool *done =
+        map_ensure(searched, hash_text(library_path, hash_text(python_path, viewpoint->hash)));
+    int status = done ? 0 : -1;
+
+    if (done && !*done) {
+        *done = true;
+        status = foresee_libraries(&tracker->modules,
+                                   &(struct foresight){viewpoint, library_path, python_path});
+    }
+    free(library_path);
+    free(python_path);
+    return status;
+}
+
 int targets_foresee(struct tracker *tracker, const struct foresight *given)
 {
+    struct map searched = MAP_OF(bool);
     struct live_process **process;
+    int status = foresee_libraries(&tracker->modules, given);
 
-    if (given->pid && foresee_libraries(&tracker->modules, given))
-        return -1;
     /* A launched command is still a copy of us. */
     if (given->program)
-        return 0;
-    map_for_each (process, &tracker->processes) {
-        pid_t thread = (*process)->live_thread;
-        char *library_path = procfs_variable(thread, "LD_LIBRARY_PATH");
-        char *python_path = procfs_variable(thread, "PYTHONPATH");
-        int status = foresee_libraries(&tracker->modules,
-                                       &(struct foresight){thread, library_path, python_path});
-
-        free(library_path);
-        free(python_path);
-        if (status)
-            return -1;
-    }
-    return 0;
+        return status;
+    map_for_each (process, &tracker->processes)
+        status = status ?: foresee_for(tracker, *process, &searched);
+    map_clear(&searched);
+    return status;
 }

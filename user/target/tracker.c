@@ -72,7 +72,8 @@ int tracker_announce(struct tracker *tracker, struct live_process *process, stru
     if (!region->inode && strcmp(region->path, "[vdso]"))
         return 0;
     if (!mapping->module) {
-        mapping->module = module_of_region(&tracker->modules, process->live_thread, region);
+        mapping->module =
+            module_of_region(&tracker->modules, process->live_thread, region, &process->seen);
         if (!mapping->module)
             return -1;
         struct elf_file *elf = mapping->module->elf;

@@ -16,6 +16,8 @@ static int apply_fork(struct tracker *tracker, const struct task_event *event)
         return -1;
     child->described = parent->described;
     child->identity = parent->identity;
+    child->seen = parent->seen;
+    viewpoint_hold(child->seen.viewpoint);
     child->identity.job_pid = 0;
     if (parent->traced)
         identity_read_place(&child->identity, child->pid);
@@ -37,12 +39,16 @@ static int apply_exec(struct tracker *tracker, const struct task_event *event)
         return 0;
     pid_t parent = old ? old->parent : 0;
     struct identity before = old ? old->identity : NO_IDENTITY;
-    if (tracker_end_process(tracker, event->pid, event->time, true))
-        return -1;
+    struct viewpoint *last = old ? viewpoint_hold(old->seen.viewpoint) : NULL;
     struct live_process *process =
-        tracker_begin_process(tracker, event->pid, parent, event->text, event->time);
-    if (!process)
+        tracker_end_process(tracker, event->pid, event->time, true)
+            ? NULL
+            : tracker_begin_process(tracker, event->pid, parent, event->text, event->time);
+    if (!process) {
+        viewpoint_release(last);
         return -1;
+    }
+    process->seen.viewpoint = last;
     process->identity.job_pid = before.job_pid;
     process->identity.container = before.container;
     return tracker->all_npus ? 0 : tracker_start_tracing(tracker, process, event->time);

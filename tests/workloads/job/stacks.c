@@ -8,6 +8,7 @@
 #include <pthread.h>
 #include <setjmp.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -90,6 +91,17 @@ OWN_FRAME static long keep_below_untouched_array(const struct arguments *size)
     return KEEP(size->first);
 }
 
+/* keep-beside-secret TEXT: the text fills a frame above the allocation's, of 4,096 bytes. */
+OWN_FRAME static long keep_beside_secret(const struct arguments *secret)
+{
+    volatile char copies[1024];
+    size_t length = strlen(secret->text);
+
+    for (size_t i = 0; i < sizeof(copies); i++)
+        copies[i] = secret->text[i % length];
+    return keep_directly(&(struct arguments){.first = 4096}) + copies[0] - secret->text[0];
+}
+
 OWN_FRAME static long descend(unsigned long size, unsigned long depth)
 {
     volatile char ballast[DEEP_FRAME_BYTES];
@@ -166,6 +178,7 @@ const struct command stack_commands[] = {
     {"keep-inlined", keep_inlined},
     {"keep-in-template", keep_in_template},
     {"keep-below-untouched-array", keep_below_untouched_array},
+    {"keep-beside-secret", keep_beside_secret},
     {"keep-deep", keep_deep},
     {"keep-inside-allocation", keep_inside_allocation},
     {"keep-inside-free", keep_inside_free},
