@@ -1,6 +1,5 @@
 """Under sudo, the files and the launched command are the calling user's."""
 
-import os
 import re
 import shutil
 import stat
@@ -9,9 +8,8 @@ from pathlib import Path
 import pytest
 
 from harness.lab import NOBODY, after_mount
+from harness.trust import AS_IF_SUDO, STRANGER, plant_link
 
-AS_IF_SUDO = {"SUDO_UID": str(NOBODY), "SUDO_GID": str(NOBODY), "SUDO_USER": "nobody"}
-STRANGER = 4343
 DRIVER_GROUP = 4242
 
 
@@ -40,11 +38,6 @@ def test_files_and_the_command_belong_to_the_caller(lab):
 
     tracer.finish().assert_books_equal(job.counts)
     assert_private_to_nobody(folder.parent)
-
-
-def plant_link(link, destination, owner):
-    link.symlink_to(destination)
-    os.lchown(link, owner, owner)
 
 
 @pytest.mark.parametrize("output", ["link", "link/results"])

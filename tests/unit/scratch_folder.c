@@ -1,5 +1,6 @@
 #include "scratch_folder.h"
 
+#include <fcntl.h>
 #include <ftw.h>
 #include <setjmp.h>
 #include <stdarg.h>

@@ -1,6 +1,7 @@
 #include "target/process_viewpoint.h"
 
 #include "base/capabilities.h"
+#include "target/sudo.h"
 
 #include <fcntl.h>
 #include <inttypes.h>

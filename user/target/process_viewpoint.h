@@ -3,7 +3,8 @@
 
 #include "base/viewpoint.h"
 #include "target/procfs.h"
-#include "target/sudo.h"
+
+struct user_context;
 
 /*
  * NULL, with no message, if the thread has ended or no longer maps `region`: after an exec of su,
