@@ -21,7 +21,6 @@ static _Noreturn void be_warden(int socket)
     sigprocmask(SIG_SETMASK, &all, NULL);
     signal(SIGCHLD, SIG_DFL);
     setsid();
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
     prctl(PR_SET_NAME, "msleaks-warden");
     warden_serve(socket);
     _exit(0);

@@ -15,6 +15,8 @@
 
 /* A thread in an uninterruptible wait cannot stop. The others wait this long for it. */
 #define LONGEST_WAIT_NS (3 * NS_PER_SECOND)
+/* The tracer may be stopped, frozen, or writing to a pipe that nobody reads. */
+#define LONGEST_SILENCE_NS (10 * NS_PER_SECOND)
 #define SEIZE_OPTIONS (PTRACE_O_TRACECLONE | PTRACE_O_TRACEEXEC | PTRACE_O_TRACEEXIT)
 
 struct ward {
@@ -36,6 +38,7 @@ struct ward_thread {
 };
 
 static int tracer_socket;
+static uint64_t tracer_heard_at;
 static struct map wards; /* by pid */
 
 static void *ensure(struct map *map, pid_t key)
@@ -124,6 +127,9 @@ static void obey(const struct warden_request *request)
     struct ward *ward = map_find(&wards, (uint64_t)request->pid);
     struct ward_thread *thread;
 
+    tracer_heard_at = monotonic_ns();
+    if (request->order == WARDEN_KEEP)
+        return;
     if (request->order == WARDEN_WATCH) {
         watch(request->pid);
     } else if (request->order == WARDEN_RELEASE) {
@@ -290,15 +296,36 @@ static int give_up_on_overdue(void)
     int milliseconds = -1;
 
     map_for_each (ward, &wards) {
-        if (ward->state != PAUSING)
+        if (ward->state == WATCHED)
             continue;
         milliseconds = 100;
-        if (monotonic_ns() - ward->since > LONGEST_WAIT_NS) {
-            refuse(ward, ETIMEDOUT);
+        uint64_t deadline = ward->state == PAUSING
+                                ? ward->since + LONGEST_WAIT_NS
+                                : MAX(ward->since, tracer_heard_at) + LONGEST_SILENCE_NS;
+        if (monotonic_ns() > deadline) {
+            refuse(ward, ward->state == PAUSING ? ETIMEDOUT : ECANCELED);
             return 0;
         }
     }
     return milliseconds;
+}
+
+/*
+ * Our exit would let every thread go too, but a call that was interrupted for a stop, and that we
+ * have not yet started again, would fail.
+ */
+static void let_all_go(void)
+{
+    for (bool busy = true; busy || wards.count; busy = handle_next_change()) {
+        for (struct ward *ward = NULL; (ward = map_next(&wards, ward));) {
+            if (ward->state == PAUSING)
+                continue;
+            release(ward);
+            ward = NULL;
+        }
+        if (give_up_on_overdue() > 0 && !busy)
+            poll(NULL, 0, 1);
+    }
 }
 
 void warden_serve(int socket)
@@ -319,11 +346,12 @@ void warden_serve(int socket)
 
         poll(ready, COUNT_OF(ready), busy ? 0 : patience);
         if (ready[1].revents && read(ready[1].fd, &signal, sizeof(signal)) < 0)
-            return;
+            break;
         if (!ready[0].revents)
             continue;
         if (recv(socket, &request, sizeof(request), 0) != sizeof(request))
-            return;
+            break;
         obey(&request);
     }
+    let_all_go();
 }

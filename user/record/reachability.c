@@ -43,7 +43,8 @@ static void run_scan(struct job *job, void *context)
 
 static void free_job(struct scan_job *job)
 {
-    scan_free(&job->scan);
+    if (job)
+        scan_free(&job->scan);
     free(job);
 }
 
@@ -60,6 +61,8 @@ void reachability_stop(struct reachability *reachability)
 
     warden_stop(&reachability->warden);
     worker_stop(&reachability->scanner);
+    free_job((struct scan_job *)reachability->scanned);
+    reachability->scanned = NULL;
     for (struct job *job; (job = worker_collect(&reachability->scanner));)
         free_job((struct scan_job *)job);
     map_for_each (subject, &reachability->subjects)
@@ -123,9 +126,10 @@ static int take_report(struct reachability *reachability, const struct warden_re
         subject->thread = report->thread.tid;
         subject->held_since = report->since;
         set_state(reachability, subject, HELD);
-    } else if (report->news != WARDEN_WATCHING && subject->state <= HELD) {
+    } else if (report->news != WARDEN_WATCHING && subject->state <= SCANNING) {
         subject->error = report->error;
-        set_state(reachability, subject, REFUSED);
+        if (subject->state != SCANNING)
+            set_state(reachability, subject, REFUSED);
     }
     return 0;
 }
@@ -133,12 +137,19 @@ static int take_report(struct reachability *reachability, const struct warden_re
 int reachability_collect(struct reachability *reachability)
 {
     struct warden_report report;
-    int heard = 0;
+    int heard;
 
-    while (reachability->warden.pid && (heard = warden_hear(&reachability->warden, &report)) > 0)
+    if (!reachability->warden.pid)
+        return 0;
+    /* First, so that the warden has said by then if the hold did not last as long as the scan. */
+    reachability->scanned = reachability->scanned ?: worker_collect(&reachability->scanner);
+    while ((heard = warden_hear(&reachability->warden, &report)) > 0)
         if (take_report(reachability, &report))
             return -1;
-    return heard;
+    if (heard || !reachability->busy || monotonic_ns() - reachability->spoke_at < NS_PER_SECOND)
+        return heard;
+    reachability->spoke_at = monotonic_ns();
+    return warden_ask(&reachability->warden, WARDEN_KEEP, 0);
 }
 
 static bool has_blocks(const struct live_process *process)
@@ -158,6 +169,8 @@ static const char *reason_for(int error)
 {
     if (error == ETIMEDOUT)
         return "one of its threads did not stop, as happens in a long call to a driver";
+    if (error == ECANCELED)
+        return "the tracer was stopped or blocked, and the process could not be kept waiting";
     if (error == EPERM)
         return "it cannot be paused; detach any debugger from it, and run with CAP_SYS_PTRACE";
     return "it was killed, or ended before it could be paused";
@@ -270,19 +283,19 @@ static int end_scan(struct reachability *reachability, const struct scan_job *jo
     set_state(reachability, subject, DONE);
     if (warden_ask(&reachability->warden, WARDEN_RELEASE, job->pid))
         return -1;
-    return *job->problem ? write_refusal(reachability, job->pid, job->problem)
-                         : write_scan(reachability->journal, process, job);
+    const char *problem = subject->error ? reason_for(subject->error) : job->problem;
+    return *problem ? write_refusal(reachability, job->pid, problem)
+                    : write_scan(reachability->journal, process, job);
 }
 
 int reachability_write(struct reachability *reachability)
 {
     struct subject *subject;
-    int status = 0;
+    struct scan_job *job = (struct scan_job *)reachability->scanned;
+    int status = job ? end_scan(reachability, job) : 0;
 
-    for (struct job *job; !status && (job = worker_collect(&reachability->scanner));) {
-        status = end_scan(reachability, (struct scan_job *)job);
-        free_job((struct scan_job *)job);
-    }
+    free_job(job);
+    reachability->scanned = NULL;
     map_for_each (subject, &reachability->subjects) {
         pid_t pid = (pid_t)map_key_of(subject);
 

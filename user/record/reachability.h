@@ -12,6 +12,8 @@ struct reachability {
 
     struct warden warden;
     struct worker scanner;
+    struct job *scanned; /* the scan that is to be written next */
+    uint64_t spoke_at;   /* when the warden was last given a sign of life */
     struct map subjects; /* what is kept of each process, by pid */
     unsigned unanswered; /* requests to watch */
     unsigned busy;       /* processes that are being paused or scanned */
