@@ -68,9 +68,9 @@ static const struct call_shape shapes[] = {
     [KIND_INDEX(CALL_CALLOC)] = {3, RETURNS, .ends_in_busy_code = true},
     [KIND_INDEX(CALL_POSIX_MEMALIGN)] = {2, GIVES | PROBE_READ_OUT},
     [KIND_INDEX(CALL_NEW)] = {2, RETURNS, .throws = true},
-    [KIND_INDEX(CALL_MUNMAP)] = {2, HOOKED | PROBE_EMIT_FAILURE},
-    [KIND_INDEX(CALL_MREMAP)] = {4, RETURNS},
-    [KIND_INDEX(CALL_MMAP)] = {4, RETURNS},
+    [KIND_INDEX(CALL_MUNMAP)] = {2, HOOKED | PROBE_EMIT_FAILURE, .runs_in_handlers = true},
+    [KIND_INDEX(CALL_MREMAP)] = {4, RETURNS, .runs_in_handlers = true},
+    [KIND_INDEX(CALL_MMAP)] = {4, RETURNS, .runs_in_handlers = true},
 };
 
 const struct call_family heap_calls = {rows, COUNT_OF(rows), shapes};

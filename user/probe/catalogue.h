@@ -56,6 +56,11 @@ struct call_shape {
     bool returns_object;
     bool throws; /* although the rest of its library is plain C */
     bool ends_in_busy_code;
+    /*
+     * Signal handlers call it. From an alternate stack, a return probe on it can make the kernel
+     * forget that of the interrupted call, and then kill the process when that call returns.
+     */
+    bool runs_in_handlers;
 };
 
 struct catalogue_row {

@@ -38,10 +38,11 @@ static bool try_route(struct planner *planner, enum result_route route)
 static bool try_complete_routes(struct planner *planner)
 {
     bool exits_complete = !planner->survey.exit_gap;
-    bool exits_cheap =
-        planner->reader.arch->emulates_return && !planner->request->ends_in_busy_code;
+    bool exits_first =
+        planner->request->runs_in_handlers ||
+        (planner->reader.arch->emulates_return && !planner->request->ends_in_busy_code);
 
-    if (exits_complete && exits_cheap && try_route(planner, ROUTE_EXITS))
+    if (exits_complete && exits_first && try_route(planner, ROUTE_EXITS))
         return true;
     if (planner->request->return_probe_allowed && try_route(planner, ROUTE_RETURN_PROBE))
         return true;

@@ -27,6 +27,7 @@ struct plan_request {
     bool return_probe_allowed; /* no exception can pass, and this host's are harmless */
     bool returns_object;       /* so that its caller says where to put the result */
     bool ends_in_busy_code;    /* others' calls would trap at its exits, far more often */
+    bool runs_in_handlers;     /* see struct call_shape */
 };
 
 /* Places are offsets in the file, as the kernel wants them. */

@@ -164,6 +164,7 @@ int search_plan(struct elf_file *file, struct found_probe *probe, bool return_pr
         .returns_object = shape->returns_object,
         .return_probe_allowed = return_probe_allowed && !shape->throws,
         .ends_in_busy_code = shape->ends_in_busy_code,
+        .runs_in_handlers = shape->runs_in_handlers,
     };
 
     memcpy(request.arguments, probe->row->arguments, sizeof(request.arguments));
