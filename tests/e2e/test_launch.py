@@ -109,18 +109,25 @@ def test_a_request_for_a_checkpoint_reaches_the_command_and_the_recording_goes_o
 
 
 @pytest.mark.host_only
-@pytest.mark.parametrize("blocked, is_passed_on", [("=USR2", True), ("", False)])
-def test_a_snapshot_spares_a_command_that_blocks_every_signal(lab, blocked, is_passed_on):
-    """As any does for a moment in pthread_create or posix_spawn, after which it would die."""
+@pytest.mark.parametrize(
+    "number, blocked, is_passed_on",
+    [
+        (signal.SIGUSR2, "=USR2", True),
+        (signal.SIGUSR2, "", False),
+        (signal.SIGRTMIN, "=USR2,RTMIN", False),
+    ],
+)
+def test_a_snapshot_reaches_only_a_command_that_expects_sigusr2(lab, number, blocked, is_passed_on):
+    """Any blocks every signal for a moment in pthread_create, after which it would die."""
     command = ("env", f"--block-signal{blocked}", lab.workload("job"))
     tracer = lab.tracer("--format", "none", "--", *command, libraries=lab.libraries)
     job = tracer.launched_job()
-    tracer.child.signal(signal.SIGUSR2)
+    tracer.child.signal(number)
     tracer.child.stderr.expect("Saved a snapshot")
 
     with open(f"/proc/{job.pid}/status") as status:
         (pending,) = (int(line.split()[1], 16) for line in status if line.startswith("ShdPnd"))
-    assert bool(pending >> (signal.SIGUSR2 - 1) & 1) == is_passed_on
+    assert pending == is_passed_on << (number - 1)
 
 
 def test_a_library_path_that_the_command_sets_for_itself_is_foreseen(lab):

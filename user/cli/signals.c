@@ -121,13 +121,12 @@ static bool expects(const struct signal_sets *sets, int number)
 }
 
 /* A scheduler sends it to ask for a checkpoint. It would kill a command that does not expect it. */
-static void on_snapshot_signal(void)
+static void offer_sigusr2(void)
 {
     struct signal_sets sets;
 
     if (command_pid && procfs_signals(command_pid, &sets) && expects(&sets, SIGUSR2))
         pass_on(SIGUSR2);
-    snapshot_asked_at = monotonic_ns();
 }
 
 static void *wait_for_signals(void *unused)
@@ -139,8 +138,10 @@ static void *wait_for_signals(void *unused)
             add_marker();
             continue;
         }
-        if (number == SIGUSR2) {
-            on_snapshot_signal();
+        if (number == SIGUSR2)
+            offer_sigusr2();
+        if (number == SIGUSR2 || number == SIGRTMIN) {
+            snapshot_asked_at = monotonic_ns();
             continue;
         }
         if (command_pid) {
@@ -168,6 +169,7 @@ int signals_start(pid_t command)
     sigaddset(&handled, SIGTERM);
     sigaddset(&handled, SIGUSR1);
     sigaddset(&handled, SIGUSR2);
+    sigaddset(&handled, SIGRTMIN);
     if (!sigaction(SIGHUP, NULL, &hang_up) && hang_up.sa_handler != SIG_IGN) /* nohup */
         sigaddset(&handled, SIGHUP);
     if (command) /* it is the command's business */
