@@ -119,7 +119,7 @@ static int record_into_folder(struct session *session, struct start_record *sett
     int status =
         console_status(record_until_stopped(session, &capture, &folder, options, launch, &began));
     if (!began)
-        unlinkat(folder.fd, capture_name(capture.stamp).text, 0);
+        capture_file_remove(&capture, &folder);
     int delivery = began ? console_status(privileges_end_after_tracing(user, &folder))
                                ?: deliver(&capture, &folder, options)
                          : EXIT_FINE;

@@ -121,7 +121,8 @@ static int follow(struct recording *recording)
     return 0;
 }
 
-static int run(struct recording *recording, bool *began)
+static int run(struct recording *recording, const struct capture_file *capture,
+               const struct folder *folder, bool *began)
 {
     /* A status line would garble what a command or a stream's reader prints to the terminal. */
     bool shows_status = console_is_terminal(stderr) && !recording->options->stream &&
@@ -134,7 +135,7 @@ static int run(struct recording *recording, bool *began)
         !(recording->monitor = monitor_open(recording->options, (struct sink){say_notice})))
         return -1;
     if (session_start(recording->session, (struct sink){push_record, recording}) ||
-        roll_flush(recording->roll))
+        roll_flush(recording->roll) || capture_file_publish(capture, folder))
         return -1;
     announce(recording);
     if (recording->launch && !signals_ask_to_stop() && launch_release(recording->launch))
@@ -178,7 +179,7 @@ int record_until_stopped(struct session *session, struct capture_file *capture,
     capture->fd = -1;
     if (!recording.roll)
         return -1;
-    int status = run(&recording, began);
+    int status = run(&recording, capture, folder, began);
     snprintf(first_error, sizeof(first_error), "%s", error_message());
     if (status)
         session_abort(session);

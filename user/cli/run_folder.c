@@ -73,43 +73,6 @@ uint64_t free_stamp(const struct folder *folder, uint64_t stamp, unsigned format
     return stamp;
 }
 
-/* Its first segment may be gone, and another host's clock, or the same one later, can repeat it. */
-static bool is_being_rolled(const struct folder *folder, uint64_t stamp)
-{
-    DIR *entries = fdopendir(openat(folder->fd, ".", O_RDONLY | O_CLOEXEC));
-    bool found = false;
-
-    if (!entries)
-        return false;
-    for (const struct dirent *entry; !found && (entry = readdir(entries));)
-        found = segment_stamp(entry->d_name) == stamp;
-    closedir(entries);
-    return found;
-}
-
-int capture_file_create(struct capture_file *capture, const struct folder *folder)
-{
-    for (uint64_t stamp = present_stamp();; stamp = next_stamp(stamp)) {
-        if (is_used(folder, stamp, ~0U) || folder_has(folder, summary_name(stamp).text) ||
-            is_being_rolled(folder, stamp))
-            continue;
-        capture->stamp = stamp;
-        capture->name = capture_name(stamp);
-        snprintf(capture->path, sizeof(capture->path), "%s/%s", folder->path,
-                 capture_name(stamp).text);
-        capture->fd = folder_create_file(folder, capture_name(stamp).text);
-        if (capture->fd >= 0 || errno != EEXIST)
-            return capture->fd < 0 ? -1 : 0;
-    }
-}
-
-uint64_t segment_stamp(const char *name)
-{
-    if (fnmatch(CAPTURE_PREFIX "+([0-9])?(_+([0-9])).mslk", name, FNM_EXTMATCH))
-        return 0;
-    return strtoull(name + strlen(CAPTURE_PREFIX), NULL, 10);
-}
-
 static uint64_t newest_stamp(DIR *folder)
 {
     uint64_t newest = 0;
@@ -117,6 +80,67 @@ static uint64_t newest_stamp(DIR *folder)
     for (const struct dirent *entry; (entry = readdir(folder));)
         newest = MAX(newest, segment_stamp(entry->d_name));
     return newest;
+}
+
+/* A folder stands for its highest stamp, and a clock goes back at the end of each summer. */
+static uint64_t stamp_after_all(const struct folder *folder)
+{
+    DIR *entries = fdopendir(openat(folder->fd, ".", O_RDONLY | O_CLOEXEC));
+
+    if (!entries)
+        return present_stamp();
+    uint64_t newest = newest_stamp(entries), present = present_stamp();
+    closedir(entries);
+    return newest < present ? present : next_stamp(newest);
+}
+
+static struct export_path reserved_name(uint64_t stamp)
+{
+    struct export_path name;
+
+    snprintf(name.text, sizeof(name.text), "." CAPTURE_PREFIX "%" PRIu64 ".part", stamp);
+    return name;
+}
+
+int capture_file_create(struct capture_file *capture, const struct folder *folder)
+{
+    for (uint64_t stamp = stamp_after_all(folder);; stamp = next_stamp(stamp)) {
+        *capture = (struct capture_file){folder_create_file(folder, reserved_name(stamp).text),
+                                         stamp, capture_name(stamp)};
+        if (capture->fd < 0 && errno != EEXIST)
+            return -1;
+        if (capture->fd < 0)
+            continue;
+        /* Only now, since another tracer may have just published its own. */
+        if (!folder_has(folder, capture->name.text) && !is_used(folder, stamp, ~0U) &&
+            !folder_has(folder, summary_name(stamp).text))
+            break;
+        close(capture->fd);
+        unlinkat(folder->fd, reserved_name(stamp).text, 0);
+    }
+    snprintf(capture->path, sizeof(capture->path), "%s/%s", folder->path,
+             capture_name(capture->stamp).text);
+    return 0;
+}
+
+int capture_file_publish(const struct capture_file *capture, const struct folder *folder)
+{
+    return renameat(folder->fd, reserved_name(capture->stamp).text, folder->fd, capture->name.text)
+               ? fail("cannot write %s: %m; choose another folder with -o", capture->path)
+               : 0;
+}
+
+void capture_file_remove(const struct capture_file *capture, const struct folder *folder)
+{
+    unlinkat(folder->fd, capture_name(capture->stamp).text, 0);
+    unlinkat(folder->fd, reserved_name(capture->stamp).text, 0);
+}
+
+uint64_t segment_stamp(const char *name)
+{
+    if (fnmatch(CAPTURE_PREFIX "+([0-9])?(_+([0-9])).mslk", name, FNM_EXTMATCH))
+        return 0;
+    return strtoull(name + strlen(CAPTURE_PREFIX), NULL, 10);
 }
 
 bool newest_capture(const char *path, struct export_path *name)

@@ -21,8 +21,11 @@ uint64_t present_stamp(void);
 uint64_t next_stamp(uint64_t stamp);
 /* The first stamp from this one on, second by second, that none of these formats has used. */
 uint64_t free_stamp(const struct folder *folder, uint64_t stamp, unsigned formats);
-/* Creates a capture under a stamp of its own, the present time or just after it. */
+/* Creates a capture under a stamp of its own: the present time, or just after the folder's last. */
 int capture_file_create(struct capture_file *capture, const struct folder *folder);
+/* Gives it its name, once it can be opened. An empty one would hide the folder's last run. */
+int capture_file_publish(const struct capture_file *capture, const struct folder *folder);
+void capture_file_remove(const struct capture_file *capture, const struct folder *folder);
 /* The stamp in the name of any segment of a run. 0 for another file, as a snapshot is. */
 uint64_t segment_stamp(const char *name);
 /* The name of its first segment, which may be gone, within an output folder, or within latest/.
