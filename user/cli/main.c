@@ -3,6 +3,9 @@
 #include "cli/console.h"
 #include "cli/privileges.h"
 
+#include <fcntl.h>
+#include <unistd.h>
+
 const struct command_row command_rows[] = {
     {"record", COMMAND_RECORD, "[record] (-p PID[,PID...] | --all-npus | -- COMMAND...) [OPTIONS]",
      "Trace, write the files and print the report. Needs root.", run_record},
@@ -38,11 +41,23 @@ static int run(const struct options *options)
     return row->run(options);
 }
 
+/* Else a file of ours would take a closed one's number, and messages would be written into it. */
+static void reserve_standard_descriptors(void)
+{
+    int fd;
+
+    do
+        fd = open("/dev/null", O_PATH | O_CLOEXEC);
+    while (fd >= 0 && fd <= STDERR_FILENO);
+    close(fd);
+}
+
 int main(int argc, char **argv)
 {
     struct options options;
     int status = EXIT_USAGE;
 
+    reserve_standard_descriptors();
     if (options_parse(&options, argc, argv))
         console_say("msleaks-bpf: %s (see --help)", error_message());
     else
