@@ -47,6 +47,14 @@ int targets_adopt(struct tracker *tracker, const pid_list *roots)
 int targets_check_libraries(const struct tracker *tracker, const pid_list *roots)
 {
     array_for_each (module, &tracker->modules)
+        if (module_is_traced(*module) && (*module)->fd >= 0)
+            return 0;
+    array_for_each (root, roots)
+        if (!procfs_live_thread(*root))
+            return fail("process %d ended during the attach; launch a short job with -- COMMAND",
+                        *root);
+    /* The attach says why such a file could not be opened. */
+    array_for_each (module, &tracker->modules)
         if (module_is_traced(*module))
             return 0;
 
