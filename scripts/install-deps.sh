@@ -33,7 +33,7 @@ apt_packages() {
     test | test-unit | test-sanitized | test-e2e)
         echo libcmocka-dev lld llvm python3 python3-pytest python3-pytest-xdist sudo util-linux mount \
             heaptrack valgrind libjemalloc2 libtcmalloc-minimal4 golang-go libxml2-utils chromium \
-            systemd \
+            systemd libfaketime \
             pkgconf
         ;;
     lint) echo libcmocka-dev clang-format clang-tidy shellcheck black flake8 ;;
@@ -54,7 +54,7 @@ dnf_packages() {
         ;;
     test | test-unit | test-sanitized | test-e2e | test-pythons)
         echo libcmocka-devel libasan libubsan lld llvm python3 python3-pytest python3-pytest-xdist sudo util-linux \
-            heaptrack valgrind jemalloc gperftools-libs golang libxml2 chromium pkgconf
+            heaptrack valgrind jemalloc gperftools-libs golang libxml2 chromium pkgconf libfaketime
         ;;
     lint) echo libcmocka-devel clang-tools-extra ShellCheck black python3-flake8 ;;
     bench) echo python3 bpftrace ;;

@@ -4,6 +4,7 @@
 #include "../../standin/include/acl.h"
 #include "../../standin/include/rt.h"
 #include "../../standin/include/standin.h"
+#include "../own_frame.h"
 
 /* Up to two numbers that follow the command's name, and all that follows it as text. */
 struct arguments {
@@ -29,13 +30,6 @@ void expect_status(int status, int expected, const char *call);
 
 #define CHECK(call) expect_status(call, 0, #call)
 #define UNUSED __attribute__((unused))
-
-/* Keeps a function's frame, and its plain name, in stacks. */
-#ifdef __clang__
-#define OWN_FRAME __attribute__((noinline, disable_tail_calls))
-#else
-#define OWN_FRAME __attribute__((noipa, optimize("no-optimize-sibling-calls")))
-#endif
 
 /* Allocates a block that is never freed. Its value is the line that a stack should name. */
 #define KEEP(size)                                                                                 \
