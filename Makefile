@@ -42,7 +42,7 @@ PROGRAM := $(BUILD)/msleaks-bpf
 SOURCES := $(wildcard user/*/*.c)
 OBJECTS := $(SOURCES:%.c=$(BUILD)/obj/%.o)
 LIBRARY := $(BUILD)/libmsleaks-internal.a
-SKELETON := $(BUILD)/generated/tracer.skel.h
+SKELETON := $(BUILD)/generated/tracer.skel.h $(BUILD)/generated/perf_tracer.skel.h
 VERSION_HEADER := $(BUILD)/generated/version.h
 
 .DELETE_ON_ERROR:
@@ -67,11 +67,16 @@ $(BUILD)/obj/%.bpf.o: %.bpf.c
 	@mkdir -p $(@D)
 	$(call say,BPF) $(CLANG) $(BPF_FLAGS) -MD -MP -c -o $@ $<
 
+# Linux 4.19 has no 32-bit jumps.
+$(BUILD)/obj/bpf/perf/%.bpf.o: BPF_FLAGS += -mcpu=v2
+
 # Linking drops the DWARF, which would otherwise be embedded in the program.
-$(SKELETON): $(BUILD)/obj/bpf/tracer.bpf.o
+$(BUILD)/generated/tracer.skel.h: $(BUILD)/obj/bpf/tracer.bpf.o
+$(BUILD)/generated/perf_tracer.skel.h: $(BUILD)/obj/bpf/perf/tracer.bpf.o
+$(SKELETON):
 	@mkdir -p $(@D)
 	$(call say,SKEL) $(BPFTOOL) gen object $(<:.o=.linked.o) $< && \
-		{ echo '// NOLINTBEGIN' && $(BPFTOOL) gen skeleton $(<:.o=.linked.o) name tracer_bpf && \
+		{ echo '// NOLINTBEGIN' && $(BPFTOOL) gen skeleton $(<:.o=.linked.o) name $(@F:.skel.h=_bpf) && \
 		echo '// NOLINTEND'; } > $@
 
 $(VERSION_HEADER): FORCE

@@ -12,7 +12,7 @@ DEFINE_MAP(introduced, BPF_MAP_TYPE_LRU_HASH, MAX_THREADS, struct alias, __u8);
 
 static __always_inline bool is_alias(__u32 id)
 {
-    return pid_namespace_inode && id & ALIAS_MARK;
+    return id & ALIAS_MARK && IN_PID_NAMESPACE;
 }
 
 static __noinline bool introduce_alias(void *context, __u32 pid, __u32 tid)

@@ -10,6 +10,7 @@
 
 #define SIGKILL 9
 #define SEND_SIG_PRIV 1
+#define SEND_SIG_FORCED 2 /* what the OOM killer of Linux 4.19 sends */
 #define TRACE_SIGNAL_DELIVERED 0
 #define LONGEST_KILL_NS 1000000000
 
@@ -21,7 +22,8 @@ DEFINE_MAP(killers, BPF_MAP_TYPE_LRU_HASH, 4096, __u64, __u64);
 SEC("raw_tracepoint/signal_generate")
 int on_signal(struct bpf_raw_tracepoint_args *context)
 {
-    if ((int)context->args[0] != SIGKILL || context->args[1] != SEND_SIG_PRIV ||
+    if ((int)context->args[0] != SIGKILL ||
+        (context->args[1] != SEND_SIG_PRIV && context->args[1] != SEND_SIG_FORCED) ||
         (int)context->args[4] != TRACE_SIGNAL_DELIVERED)
         return 0;
 

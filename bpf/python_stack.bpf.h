@@ -15,6 +15,11 @@
 #define NEAR_FRAMES 16384
 #define PAGED_FRAMES 24
 
+static __always_inline bool sends_code(const struct outlet *outlet __attribute__((unused)))
+{
+    return true;
+}
+
 static __always_inline bool send_code_object(struct outlet *outlet __attribute__((unused)),
                                              const struct probe_event *event, __u64 size)
 {

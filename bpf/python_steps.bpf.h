@@ -11,6 +11,7 @@
 
 /* Each back end defines these. An outlet is whatever it needs in order to send. */
 struct outlet;
+static __always_inline bool sends_code(const struct outlet *outlet);
 static __always_inline bool send_code_object(struct outlet *outlet, const struct probe_event *event,
                                              __u64 size);
 
@@ -125,7 +126,7 @@ static __always_inline bool send_code_if_new(struct outlet *outlet, struct pytho
         return true;
 
     walk->sent_hash = 0;
-    if (!send_code_part(outlet, walk, code, CODE_NAME, layout->code_name) ||
+    if (!sends_code(outlet) || !send_code_part(outlet, walk, code, CODE_NAME, layout->code_name) ||
         !send_code_part(outlet, walk, code, CODE_FILE, layout->code_file) ||
         !send_code_part(outlet, walk, code, CODE_LINES, layout->code_lines))
         return false;

@@ -75,6 +75,26 @@ struct {
 /* A source of zeroes too large for the BPF stack's budget. */
 static const struct thread_calls no_calls = {};
 
+/* The current process and thread, as a pid namespace numbers them. */
+static __always_inline bool read_ids(__u64 namespace_inode, __u32 *pid, __u32 *tid)
+{
+    struct bpf_pidns_info ids;
+
+    if (!namespace_inode) {
+        __u64 both = bpf_get_current_pid_tgid();
+        *pid = both >> 32;
+        *tid = (__u32)both;
+        return true;
+    }
+    if (bpf_get_ns_current_pid_tgid(pid_namespace_device, namespace_inode, &ids, sizeof(ids)))
+        return false;
+    *pid = ids.tgid;
+    *tid = ids.pid;
+    return true;
+}
+
+#define IN_PID_NAMESPACE pid_namespace_inode
+#define READ_NAMESPACE_IDS(pid, tid) read_ids(pid_namespace_inode, pid, tid)
 #define ADD_ZEROES(map, key, zeroes) bpf_map_update_elem(map, key, &(zeroes), BPF_NOEXIST)
 #define RAISE_TOTAL_LOST() __sync_fetch_and_add(&total_lost, 1)
 /* For a loop in code that the perf back end shares, since Linux 4.19 allows none. */
@@ -95,32 +115,16 @@ DEFINE_MAP(stack_tops, BPF_MAP_TYPE_LRU_HASH, MAX_THREADS, __u32, __u64);
 /* Which of several attachments to one instruction speaks for a process. */
 DEFINE_MAP(twin_owners, BPF_MAP_TYPE_LRU_HASH, MAX_THREADS, struct twin_key, __u32);
 
-/* The current process and thread, as a pid namespace numbers them. */
-static __always_inline bool read_ids(__u64 namespace_inode, __u32 *pid, __u32 *tid)
-{
-    struct bpf_pidns_info ids;
-
-    if (!namespace_inode) {
-        __u64 both = bpf_get_current_pid_tgid();
-        *pid = both >> 32;
-        *tid = (__u32)both;
-        return true;
-    }
-    if (bpf_get_ns_current_pid_tgid(pid_namespace_device, namespace_inode, &ids, sizeof(ids)))
-        return false;
-    *pid = ids.tgid;
-    *tid = ids.pid;
-    return true;
-}
-
 /* As the recorder's namespace numbers them, or else their aliases. */
 static __always_inline void read_our_ids(__u32 *pid, __u32 *tid)
 {
-    if (read_ids(pid_namespace_inode, pid, tid))
+    __u32 mark = IN_PID_NAMESPACE ? ALIAS_MARK : 0;
+
+    if (mark && READ_NAMESPACE_IDS(pid, tid))
         return;
     __u64 both = bpf_get_current_pid_tgid();
-    *pid = both >> 32 | ALIAS_MARK;
-    *tid = (__u32)both | ALIAS_MARK;
+    *pid = both >> 32 | mark;
+    *tid = (__u32)both | mark;
 }
 
 /* 0 if it cannot be read. */

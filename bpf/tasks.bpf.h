@@ -47,9 +47,6 @@ static __always_inline __u32 forget_thread(void)
     bpf_map_delete_elem(&python_walks, &tid);
     bpf_map_delete_elem(&open_calls, &tid);
     bpf_map_delete_elem(&stack_tops, &tid);
-#ifdef PERF_BACKEND
-    bpf_map_delete_elem(&errands, &tid);
-#endif
     return pid;
 }
 

@@ -17,6 +17,7 @@ _msleaks_bpf() {
     -p | --pid) words=$(cd /proc && echo [0-9]*) ;;
     --format) words="$("$1" --help | sed -n '/^Formats/{n;s/\*//g;p}') none" ;;
     --view) words=$("$1" report --help | sed -nE '/^Views/,/^$/s/^  ([a-z-]+).*/\1/p') ;;
+    --backend) words='auto ring perf' ;;
     --call-stack) words='c python c,python' ;;
     --layer) words=$("$1" report --help | sed -n 's/.*only these layers://p' | tr -d ,) ;;
     --fail-on) words='leak oom loss' ;;

@@ -2,8 +2,8 @@
 /* Drops the allocator's calls to itself, and what is below --min-size. */
 #pragma once
 
+#include "../heap_filter.bpf.h"
 #include "../peek.bpf.h"
-#include "calls/heap.h"
 
 #include <linux/mman.h>
 
@@ -12,13 +12,6 @@
 #define INNER_CALL_CODE (256 * 1024)
 
 #define HEAP_STACKS (PROBE_STACK | PROBE_PYTHON_STACK)
-
-__u32 heap_filter[1 << HEAP_FILTER_BITS] = {};
-
-static __always_inline __u32 *heap_counter(const struct probe_event *event, __u64 address)
-{
-    return &heap_filter[heap_filter_index(event->pid, address)];
-}
 
 /*
  * Operator new is left out: it can run the job's own handler, and after an exception its call
@@ -67,7 +60,7 @@ static __always_inline __u32 heap_entry(struct probe_event *event, __u32 kind, _
     if (kind == CALL_CALLOC || kind == CALL_REALLOCARRAY)
         args[HEAP_SIZE] = saturated_product(args[HEAP_SIZE], args[HEAP_COUNT]);
     if (kind <= CALL_REALLOCARRAY && settings.min_heap_size &&
-        !*heap_counter(event, args[HEAP_OLD]))
+        !heap_filter_has(heap_filter_index(event->pid, args[HEAP_OLD])))
         args[HEAP_OLD] = 0;
 
     bool takes =
@@ -78,7 +71,7 @@ static __always_inline __u32 heap_entry(struct probe_event *event, __u32 kind, _
     if ((!takes && !gives) || is_inner_call(event, kind))
         return 0;
     if (takes)
-        emit_plain(event);
+        emit_from_hook(event);
     return kind == CALL_NEW ? actions | PROBE_RESULT_OPTIONAL : actions;
 }
 
@@ -109,7 +102,7 @@ static __always_inline __u32 block_result(struct probe_event *event, __u32 kind,
     if (!args[HEAP_SIZE] || (args[RESULT_ARG] && args[HEAP_SIZE] < settings.min_heap_size))
         return 0;
     if (live)
-        __sync_fetch_and_add(heap_counter(event, live), 1);
+        heap_filter_add(heap_filter_index(event->pid, live));
     return actions;
 }
 

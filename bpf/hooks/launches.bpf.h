@@ -7,8 +7,6 @@
 
 #include <linux/elf.h>
 
-#define SHORT_TEXT_SIZE 152
-
 #define FUNCTION_GUARD_MAGIC 0x46554E43
 #define KERNEL_NAME_OFFSET 24
 /* Linkers and compilers put the symbol table among the last sections. */
@@ -24,31 +22,6 @@ struct rt_args_ex {
     __u64 buffer, host_inputs;
     __u32 size, tiling_address_offset, tiling_data_offset;
 };
-
-/*
- * The most frequent events have a name, so it takes only its own length in the ring. Gives the
- * actions that are left: a long text, or one that cannot be read, goes the usual way.
- */
-static __noinline __u32 emit_with_name(const struct probe_event *event, __u32 actions)
-{
-    struct {
-        struct probe_event event;
-        char text[SHORT_TEXT_SIZE];
-    } record;
-    long length = bpf_probe_read_user_str(record.text, sizeof(record.text), (void *)event->args[0]);
-
-    if (length >= SHORT_TEXT_SIZE)
-        return actions | PROBE_READ_TEXT;
-    record.event = *event;
-    record.event.flags |= length > 0 ? EVENT_TEXT : EVENT_TEXT_UNREAD;
-    __u64 size = sizeof(record.event) + (length > 0 ? length : 0);
-    FORGET(size);
-    if (size > sizeof(record) ||
-        bpf_ringbuf_output(&events, &record, size,
-                           wake_flag(bpf_ringbuf_query(&events, BPF_RB_PROD_POS), size)))
-        count_loss(event->pid);
-    return actions & ~PROBE_EMIT_ENTRY;
-}
 
 static __noinline int send_launch_arguments(struct probe_event *event, __u32 kind)
 {

@@ -37,7 +37,7 @@ enum {
  */
 #define HEAP_FILTER_BITS 19 /* Linux 5.10 refuses global data of 4 MiB */
 
-static inline __u64 heap_filter_index(__u32 pid, __u64 address)
+SHARED_INLINE __u64 heap_filter_index(__u32 pid, __u64 address)
 {
     return (address + pid) * 0x9e3779b97f4a7c15ULL >> (64 - HEAP_FILTER_BITS);
 }

@@ -31,6 +31,8 @@ def pytest_collection_modifyitems(config, items):
         taken[item.path] += 1
         return True
 
+    if os.environ.get("MSLEAKS_BACKEND") == "perf":
+        items[:] = [item for item in items if not item.get_closest_marker("ring_only")]
     if most:
         items[:] = filter(is_wanted, items)
 

@@ -10,4 +10,5 @@ AS_ROOT = $$([ "$$(id -u)" = 0 ] || ! sudo true || echo sudo)
 test-e2e: $(PROGRAM) workloads
 	@$(AS_ROOT) env CI="$$CI" MSLEAKS_BUILD=$(abspath $(BUILD)) MSLEAKS_PROGRAM="$$MSLEAKS_PROGRAM" \
 		MSLEAKS_CACHE="$${MSLEAKS_CACHE:-$${XDG_CACHE_HOME:-$$HOME/.cache}/msleaks-bpf}" \
+		MSLEAKS_BACKEND="$$MSLEAKS_BACKEND" \
 		MSLEAKS_NODE="$$(command -v node)" $(PYTHON) -B -m pytest tests/e2e $(PYTEST_FLAGS)

@@ -49,4 +49,6 @@ def test_completion_offers_each_command_and_its_options():
 def test_the_version_names_the_commit_and_the_capture_format():
     version = output_of(build.PROGRAM, "--version")
 
-    assert re.fullmatch(r"msleaks-bpf [\d.]+ \(commit \w+, capture format \d+\)\n", version)
+    assert re.fullmatch(
+        r"msleaks-bpf [\d.]+ \(commit \w+, capture format \d+\)\nback end: .+\n", version
+    )

@@ -43,6 +43,7 @@ def sites_of(results):
 
 
 @pytest.mark.host_only
+@pytest.mark.ring_only
 def test_every_stack_of_a_pytorch_job_is_the_plain_unwinders(lab):
     job = Job(lab.start(pythons.torch(), build.TESTS / "workloads/torch_train.py"))
     job.do("train 2")
@@ -76,6 +77,7 @@ def test_unusual_stacks_are_the_plain_unwinders_when_they_come_again(lab, route)
 
 
 @pytest.mark.parametrize("flags, keeps_all", [((), True), (("--no-shortcuts",), False)])
+@pytest.mark.ring_only
 def test_a_known_stack_takes_little_of_the_buffer(lab, flags, keeps_all):
     job = lab.job()
     tracer = lab.attach(job, flags=("--buffer", "1M", *flags))

@@ -10,7 +10,7 @@ test-kernels: $(PROGRAM)
 	+@$(foreach arch,$(LEG_ARCHES),$(call cross_make,$(arch),guest-files) &&) true
 	@tests/kernels/run.py $(addprefix --leg ,$(LEGS)) --jobs $(KERNEL_JOBS) --collect $(KERNEL_RESULTS) \
 		--share tests --share '$(BUILD)/{arch}/guest' -- \
-		tests/kernels/suite.sh '$(BUILD)/{arch}/guest' $(PYTEST_FLAGS)
+		env MSLEAKS_BACKEND="$$MSLEAKS_BACKEND" tests/kernels/suite.sh '$(BUILD)/{arch}/guest' $(PYTEST_FLAGS)
 	@$(PYTHON) -B tests/kernels/compare_legs.py $(PROGRAM) $(addprefix $(KERNEL_RESULTS)/,$(LEGS))
 
 # Only what a guest runs: it holds its files in memory, and unpacks them slowly.

@@ -22,3 +22,4 @@ int run_doctor(const struct options *options);
 int run_help(const struct options *options);
 
 void print_version(void);
+void print_backend(enum backend backend);

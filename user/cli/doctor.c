@@ -144,9 +144,9 @@ int run_doctor(const struct options *options)
 {
     struct checkup checkup = {0};
     struct user_context user;
-    int status = console_status(
-        user_context_load(&user) ||
-        checkup_run(&checkup, &options->pids, user_context_variable(&user, "LD_LIBRARY_PATH")));
+    int status = console_status(user_context_load(&user) ||
+                                checkup_run(&checkup, options->record.backend, &options->pids,
+                                            user_context_variable(&user, "LD_LIBRARY_PATH")));
 
     if (status == EXIT_FINE) {
         (options->json ? print_json : print_text)(&checkup);

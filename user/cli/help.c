@@ -1,3 +1,4 @@
+#include "base/error.h"
 #include "capture/writer.h"
 #include "cli/commands.h"
 #include "cli/console.h"
@@ -9,6 +10,14 @@ void print_version(void)
 {
     printf("msleaks-bpf %s (commit %s, capture format %d)\n", VERSION, COMMIT,
            CAPTURE_FORMAT_VERSION);
+}
+
+void print_backend(enum backend backend)
+{
+    if (backend_choose(&backend))
+        printf("back end: unknown (%s)\n", error_message());
+    else
+        printf("back end: %s\n", backend_name(backend));
 }
 
 static void print_option(const struct option_row *row)

@@ -32,6 +32,7 @@ static int run(const struct options *options)
         return run_help(options);
     if (options->version) {
         print_version();
+        print_backend(options->record.backend);
         return console_status(console_flush(stdout));
     }
     if (options->command & READERS && privileges_keep_only_reading(options))

@@ -58,6 +58,11 @@ static int read_buffer(struct options *options, const char *text)
     return 0;
 }
 
+static int read_backend(struct options *options, const char *text)
+{
+    return backend_parse(text, &options->record.backend);
+}
+
 static int read_probe(struct options *options, const char *text)
 {
     (void)options;
@@ -141,6 +146,8 @@ const struct option_row record_options[] = {
     {"sample-every", 0, COMMAND_RECORD, "TIME", "how often to sample host memory (default 1s)",
      read_sample_period},
     {"buffer", 0, TRACERS, "SIZE", "size of the kernel's event ring (default 32M)", read_buffer},
+    {"backend", 0, TRACERS | COMMAND_DOCTOR, "NAME", "auto, ring, or perf for Linux 4.19",
+     read_backend},
     {"no-return-probes", 0, TRACERS, NULL, "see results only at return instructions",
      SWITCH(no_return_probes)},
     {"source", 0, COMMAND_RECORD, NULL, "store the source files of stacks, for hotspots",

@@ -164,10 +164,11 @@ static int request_empty_call(const struct probed_file *probed, request_list *re
     return status ?: add_exits(probed, &probe.plan, requests) ?: add_entry(probed, &probe, true, requests);
 }
 
-static int note_time(void *context, const void *data)
+static int note_time(void *context, const void *data, size_t size)
 {
     const struct probe_event *event = data;
 
+    (void)size;
     ((uint64_t *)context)[event->row == ROW_API_EXIT] = event->time;
     return 0;
 }
@@ -183,7 +184,7 @@ static uint64_t median(uint64_t values[static COST_ROUNDS])
     return values[COST_ROUNDS / 2];
 }
 
-static struct api_cost time_empty_calls(struct ring *ring)
+static struct api_cost time_empty_calls(struct programs *programs)
 {
     int (*volatile call)(void (*)(void)) = empty_call;
     uint64_t whole[COST_ROUNDS], inside[COST_ROUNDS];
@@ -193,15 +194,14 @@ static struct api_cost time_empty_calls(struct ring *ring)
 
         call(do_nothing);
         whole[i] = monotonic_ns() - start;
-        if (ring_drain(ring, note_time, probed_at) || !probed_at[0] || !probed_at[1])
+        if (programs_drain(programs, note_time, probed_at) || !probed_at[0] || !probed_at[1])
             return (struct api_cost){0};
         inside[i] = probed_at[1] - probed_at[0];
     }
     return (struct api_cost){median(whole), median(inside)};
 }
 
-struct api_cost api_measure_cost(const struct attacher_options *options, struct attacher *attacher,
-                                 struct ring *ring)
+struct api_cost api_measure_cost(const struct attacher_options *options, struct attacher *attacher)
 {
     struct probed_file self = {options, open("/proc/self/exe", O_RDONLY | O_CLOEXEC), 0, true};
     request_list requests = {0};
@@ -219,7 +219,7 @@ struct api_cost api_measure_cost(const struct attacher_options *options, struct 
     }
     if (planned && placed == requests.count) {
         programs_set_recording(options->programs, true);
-        cost = time_empty_calls(ring);
+        cost = time_empty_calls(options->programs);
         programs_set_recording(options->programs, false);
     }
     while (placed)

@@ -3,7 +3,6 @@
 
 #include "record/examine.h"
 #include "record/journal.h"
-#include "record/ring.h"
 
 /* Medians, in nanoseconds. All zeroes if they could not be measured. */
 struct api_cost {
@@ -15,8 +14,7 @@ int api_examine(const struct attacher_options *options, const struct module *mod
                 struct examination *examination);
 
 /* Times an empty function of ours. It takes the ring's events, so no other probe may be live. */
-struct api_cost api_measure_cost(const struct attacher_options *options, struct attacher *attacher,
-                                 struct ring *ring);
+struct api_cost api_measure_cost(const struct attacher_options *options, struct attacher *attacher);
 
 /* These two write nothing without --api. */
 int api_write_facts(struct journal *journal, struct api_cost cost);

@@ -171,14 +171,15 @@ static int examine_libraries(struct checkup *checkup, struct tracker *tracker, c
     return judge_libraries(checkup, pids->count);
 }
 
-int checkup_run(struct checkup *checkup, const pid_list *pids, const char *library_path)
+int checkup_run(struct checkup *checkup, enum backend backend, const pid_list *pids,
+                const char *library_path)
 {
     struct tracker tracker = {.all_npus = !pids->count};
 
     *checkup = (struct checkup){0};
     tracker_init(&tracker);
-    bool failed =
-        checkup_examine_host(checkup) || examine_libraries(checkup, &tracker, pids, library_path);
+    bool failed = checkup_examine_host(checkup, backend) ||
+                  examine_libraries(checkup, &tracker, pids, library_path);
     tracker_free(&tracker);
     return failed ? -1 : 0;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "probe/search.h"
+#include "record/backend.h"
 #include "target/procfs.h"
 
 enum check_result {
@@ -31,11 +32,12 @@ struct checkup {
 };
 
 /* With no pids, it looks at every process that maps the HAL, and along `library_path`. */
-int checkup_run(struct checkup *checkup, const pid_list *pids, const char *library_path);
+int checkup_run(struct checkup *checkup, enum backend backend, const pid_list *pids,
+                const char *library_path);
 void checkup_free(struct checkup *checkup);
 bool checkup_passed(const struct checkup *checkup);
 
 /* For the two halves of the checkup. */
 int checkup_add(struct checkup *checkup, const char *name, enum check_result result,
                 const char *format, ...) __attribute__((format(printf, 4, 5)));
-int checkup_examine_host(struct checkup *checkup);
+int checkup_examine_host(struct checkup *checkup, enum backend backend);

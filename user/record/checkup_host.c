@@ -61,10 +61,14 @@ static int check_privileges(struct checkup *checkup)
     return checkup_add(checkup, "privileges", CHECK_OK, "enough to trace any user's job");
 }
 
-static int check_programs(struct checkup *checkup)
+static int check_programs(struct checkup *checkup, enum backend backend)
 {
-    struct programs *programs = programs_load(TRIAL_RING_SIZE, true);
-    int status = add_outcome(checkup, "bpf", programs, "the programs and the ring buffer load");
+    struct programs *programs = programs_load(backend, TRIAL_RING_SIZE, true);
+    int status =
+        add_outcome(checkup, "bpf", programs,
+                    programs && programs_backend(programs) == BACKEND_PERF
+                        ? "back end perf: the programs for Linux 4.19 and their buffers load"
+                        : "back end ring: the programs and the ring buffer load");
 
     programs_free(programs);
     return status;
@@ -156,10 +160,11 @@ static int check_npus(struct checkup *checkup)
                        "none in /dev or on the PCI bus; run this on the host that has them");
 }
 
-int checkup_examine_host(struct checkup *checkup)
+int checkup_examine_host(struct checkup *checkup, enum backend backend)
 {
-    bool failed = check_system(checkup) || check_privileges(checkup) || check_programs(checkup) ||
-                  check_uprobes(checkup) || check_task_events(checkup) || check_npus(checkup);
+    bool failed = check_system(checkup) || check_privileges(checkup) ||
+                  check_programs(checkup, backend) || check_uprobes(checkup) ||
+                  check_task_events(checkup) || check_npus(checkup);
 
     return failed ? -1 : 0;
 }

@@ -45,8 +45,7 @@ bool heap_call_is_allocators(const struct call *call)
 static void lower_counter(const struct heap_state *heap, uint64_t address)
 {
     if (heap->filter)
-        __atomic_fetch_sub(&heap->filter[heap_filter_index((uint32_t)heap->pid, address)], 1,
-                           __ATOMIC_RELAXED);
+        programs_lower_heap_counter(heap->filter, heap->pid, address);
 }
 
 static int add_block(struct heap_state *heap, uint64_t address, struct heap_block added)
@@ -142,7 +141,7 @@ static void set_up(struct heap_state *heap, const struct call *call)
     /* A block below the minimum can take a freed one's place, unseen. */
     heap->keeps_free_space = options->reachability && !options->min_size;
     if (options->min_size)
-        heap->filter = programs_heap_filter(call->decoder->stack_table->programs);
+        heap->filter = call->decoder->stack_table->programs;
 }
 
 static int decode(const struct call *call)

@@ -35,7 +35,7 @@ struct heap_state {
     uint32_t epoch; /* rises when calls were missed: an older block may have been freed unseen */
     bool closed;    /* it has been scanned, and later calls are left out */
     pid_t pid;
-    uint32_t *filter; /* the kernel side's, under --min-size */
+    struct programs *filter; /* under --min-size, what drops the frees of smaller blocks */
 };
 
 /* NULL if the process has made no call. */

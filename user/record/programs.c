@@ -2,13 +2,9 @@
 
 #include "base/error.h"
 #include "record/programs_state.h"
-#include "record/uprobe.h"
-#include "target/procfs.h"
 
-#include <bpf/libbpf.h>
-#include <sys/stat.h>
-#include <sys/sysmacros.h>
-#include <unistd.h>
+#include <errno.h>
+#include <stdio.h>
 
 /* More than three of a toolkit's probes seldom have one offset within a page. */
 #define USUAL_LANES 3
@@ -23,70 +19,55 @@ static int print_if_asked(enum libbpf_print_level level, const char *format, va_
                : 0;
 }
 
-static int fail_to_load(void)
+int programs_fail_to_load(const struct programs *programs)
 {
     if (errno == EPERM)
-        return fail("not allowed to load BPF programs; run with sudo, on the host or in a "
-                    "privileged container");
+        return fail(NOT_ALLOWED_TO_LOAD);
     if (errno == ENOMEM)
         return fail("not enough memory for the BPF maps; try a smaller --buffer");
-    return fail("this kernel cannot load the BPF programs (%m); they need Linux 5.10 with "
-                "CONFIG_BPF_SYSCALL and CONFIG_BPF_EVENTS (MSLEAKS_LIBBPF_LOG=1 shows details)");
+    return fail("this kernel cannot load the BPF programs (%m); they need CONFIG_BPF_SYSCALL, "
+                "CONFIG_BPF_EVENTS and %s; MSLEAKS_LIBBPF_LOG=1 shows details",
+                programs->operations->needs);
 }
 
-static void configure(struct tracer_bpf *bpf, uint64_t ring_size, uint64_t lane, bool singly)
+static int load_first(struct programs *programs, bool with_sampler)
 {
-    struct stat namespace = {0};
+    struct bpf_program *program;
 
-    stat("/proc/self/ns/pid", &namespace);
-    /* In the kernel's own encoding of a device number. */
-    bpf->rodata->pid_namespace_device = major(namespace.st_dev) << 20 | minor(namespace.st_dev);
-    bpf->rodata->pid_namespace_inode =
-        namespace.st_ino == INITIAL_PID_NAMESPACE ? 0 : namespace.st_ino;
-    bpf->rodata->ring_size = ring_size;
-    bpf->rodata->lane = lane;
-    if (singly)
-        return;
-    bpf_program__set_expected_attach_type(bpf->progs.on_entry, UPROBE_BATCH_ATTACH_TYPE);
-    bpf_program__set_expected_attach_type(bpf->progs.on_return, UPROBE_BATCH_ATTACH_TYPE);
-    bpf_program__set_expected_attach_type(bpf->progs.on_exit_instruction, UPROBE_BATCH_ATTACH_TYPE);
-    bpf_program__set_expected_attach_type(bpf->progs.on_api_exit, UPROBE_BATCH_ATTACH_TYPE);
+    if (!programs->state)
+        return fail_no_memory();
+    if (programs->operations->open_lane(programs, &programs->first, 0))
+        return -1;
+    bpf_object__for_each_program (program, programs->first.object)
+        if (bpf_program__type(program) == BPF_PROG_TYPE_PERF_EVENT)
+            bpf_program__set_autoload(program, with_sampler);
+    return programs->operations->load_lane(programs, &programs->first, 0);
 }
 
-static int load(struct tracer_bpf *bpf, uint64_t ring_size, bool with_sampler)
+struct programs *programs_load(enum backend backend, uint64_t buffer_size, bool with_sampler)
 {
-    configure(bpf, ring_size, 0, false);
-    bpf_program__set_autoload(bpf->progs.on_sample, with_sampler);
-    if (bpf_map__set_max_entries(bpf->maps.events, (uint32_t)ring_size) || tracer_bpf__load(bpf))
-        return fail_to_load();
-    /* This attaches only the tracepoints, whose sections say where they go. */
-    return tracer_bpf__attach(bpf) ? fail_to_load() : 0;
-}
-
-struct programs *programs_load(uint64_t ring_size, bool with_sampler)
-{
+    libbpf_set_print(print_if_asked);
+    if (backend_choose(&backend))
+        return NULL;
     struct programs *programs = malloc(sizeof(*programs));
-
     if (!programs) {
         fail_no_memory();
         return NULL;
     }
-    libbpf_set_print(print_if_asked);
     *programs = (struct programs){
-        .bpf = tracer_bpf__open(),
-        .ring_size = ring_size,
+        .backend = backend,
+        .operations = backend == BACKEND_PERF ? &perf_operations : &ring_operations,
+        .buffer_size = buffer_size,
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .entries = MAP_OF(struct entry),
         .reported_losses = MAP_OF(uint64_t),
     };
+    programs->state = calloc(1, programs->operations->state_size);
     aliases_init(&programs->aliases);
-    if (programs->bpf ? load(programs->bpf, ring_size, with_sampler) : fail_to_load()) {
+    if (load_first(programs, with_sampler)) {
         programs_free(programs);
         return NULL;
     }
-    int entry_fd = bpf_program__fd(programs->bpf->progs.on_entry);
-    programs->has_batches = uprobe_has_batches(entry_fd);
-    programs->has_process_batches = uprobe_has_process_batches(entry_fd);
     return programs;
 }
 
@@ -96,21 +77,34 @@ void programs_free(struct programs *programs)
 
     if (!programs)
         return;
+    if (programs->state)
+        programs->operations->stop(programs);
     map_for_each (entry, &programs->entries)
         array_free(&entry->places);
     array_for_each (lane, &programs->lanes)
-        tracer_bpf__destroy(lane->bpf);
+        programs->operations->close_lane(lane->skeleton);
     array_free(&programs->lanes);
     map_clear(&programs->entries);
     map_clear(&programs->reported_losses);
     aliases_free(&programs->aliases);
-    tracer_bpf__destroy(programs->bpf);
+    programs->operations->close_lane(programs->first.skeleton);
+    free(programs->state);
     free(programs);
 }
 
-int programs_ring_fd(const struct programs *programs)
+enum backend programs_backend(const struct programs *programs)
 {
-    return bpf_map__fd(programs->bpf->maps.events);
+    return programs->backend;
+}
+
+int programs_watch(struct programs *programs, int epoll_fd)
+{
+    return programs->operations->watch(programs, epoll_fd);
+}
+
+int programs_drain(struct programs *programs, record_visitor *visit, void *context)
+{
+    return programs->operations->drain(programs, visit, context);
 }
 
 bool programs_have_batches(const struct programs *programs)
@@ -125,56 +119,57 @@ bool programs_have_process_batches(const struct programs *programs)
 
 int programs_sample_fd(const struct programs *programs)
 {
-    return bpf_program__fd(programs->bpf->progs.on_sample);
+    return program_fd(programs->first.object, "on_sample");
 }
 
 int programs_doomed_tasks_fd(const struct programs *programs)
 {
-    return bpf_map__fd(programs->bpf->maps.doomed_tasks);
+    return programs_map_fd(programs, "doomed_tasks");
 }
 
-uint32_t *programs_heap_filter(const struct programs *programs)
+static void load_if(bool wanted, const struct bpf_object *object, const char *name)
 {
-    return programs->bpf->bss->heap_filter;
+    bpf_program__set_autoload(bpf_object__find_program_by_name(object, name), wanted);
 }
 
 /* A copy has its own constants and only the programs that it needs, and shares every other map. */
-static int load_copy(const struct programs *programs, struct tracer_bpf *copy, bool with_results)
+static int trim_copy(const struct programs *programs, struct bpf_object *copy, bool with_results)
 {
     struct bpf_program *program;
     struct bpf_map *map;
 
-    bpf_object__for_each_program (program, copy->obj)
-        bpf_program__set_autoload(program, program == copy->progs.on_entry);
-    bpf_program__set_autoload(copy->progs.on_return, with_results);
-    bpf_program__set_autoload(copy->progs.on_exit_instruction, with_results);
-    bpf_program__set_autoload(copy->progs.on_api_exit, with_results);
-    bpf_object__for_each_map (map, copy->obj) {
-        const struct bpf_map *shared =
-            bpf_object__find_map_by_name(programs->bpf->obj, bpf_map__name(map));
-        if (!(bpf_map__map_flags(map) & BPF_F_RDONLY_PROG) &&
-            bpf_map__reuse_fd(map, bpf_map__fd(shared)))
-            return -1;
+    bpf_object__for_each_program (program, copy)
+        bpf_program__set_autoload(program, false);
+    load_if(true, copy, "on_entry");
+    load_if(with_results, copy, "on_return");
+    load_if(with_results, copy, "on_exit_instruction");
+    load_if(with_results, copy, "on_api_exit");
+    bpf_object__for_each_map (map, copy) {
+        const char *name = bpf_map__name(map);
+        bool is_constant = bpf_map__map_flags(map) & BPF_F_RDONLY_PROG || !strcmp(name, "own_lane");
+
+        if (!is_constant && bpf_map__reuse_fd(map, programs_map_fd(programs, name)))
+            return programs_fail_to_load(programs);
     }
-    return bpf_object__load(copy->obj);
+    return 0;
 }
 
 int programs_add_lane(struct programs *programs, bool singly)
 {
+    const struct backend_operations *operations = programs->operations;
     bool with_results = singly && !programs->single_results;
-    struct tracer_bpf *copy = tracer_bpf__open();
+    size_t number = programs->lanes.count + 1;
+    struct lane lane = {.singly = singly};
 
-    if (!copy)
-        return fail_to_load();
-    configure(copy, programs->ring_size, programs->lanes.count + 1, singly);
-    int status = load_copy(programs, copy, with_results)
-                     ? fail_to_load()
-                     : array_push(&programs->lanes, (struct lane){copy, singly});
-    if (status)
-        tracer_bpf__destroy(copy);
-    else if (with_results)
-        programs->single_results = copy;
-    return status;
+    if (operations->open_lane(programs, &lane, number) ||
+        trim_copy(programs, lane.object, with_results) ||
+        operations->load_lane(programs, &lane, number) || array_push(&programs->lanes, lane)) {
+        operations->close_lane(lane.skeleton);
+        return -1;
+    }
+    if (with_results)
+        programs->single_results = lane.object;
+    return 0;
 }
 
 int programs_prepare_lanes(struct programs *programs)
@@ -191,31 +186,26 @@ int programs_prepare_lanes(struct programs *programs)
     return status;
 }
 
-static const struct tracer_bpf *copy_with_results(struct programs *programs, bool singly)
+static int result_fd(struct programs *programs, const char *name, bool singly)
 {
-    const struct tracer_bpf *bpf = programs->bpf;
+    const struct bpf_object *object = programs->first.object;
 
     if (singly && programs->has_batches) {
         pthread_mutex_lock(&programs->lock);
-        bpf = programs->single_results || !programs_add_lane(programs, true)
-                  ? programs->single_results
-                  : NULL;
+        object = programs->single_results || !programs_add_lane(programs, true)
+                     ? programs->single_results
+                     : NULL;
         pthread_mutex_unlock(&programs->lock);
     }
-    return bpf;
+    return object ? program_fd(object, name) : -1;
 }
 
 int programs_api_exit_fd(struct programs *programs, bool singly)
 {
-    const struct tracer_bpf *bpf = copy_with_results(programs, singly);
-
-    return bpf ? bpf_program__fd(bpf->progs.on_api_exit) : -1;
+    return result_fd(programs, "on_api_exit", singly);
 }
 
 int programs_result_fd(struct programs *programs, bool on_return, bool singly)
 {
-    const struct tracer_bpf *bpf = copy_with_results(programs, singly);
-
-    return bpf ? bpf_program__fd(on_return ? bpf->progs.on_return : bpf->progs.on_exit_instruction)
-               : -1;
+    return result_fd(programs, on_return ? "on_return" : "on_exit_instruction", singly);
 }

@@ -6,15 +6,21 @@
 #include "known_stack.h"
 #include "python_event.h"
 #include "record/aliases.h"
+#include "record/backend.h"
 
 #include <sys/types.h>
 
 struct programs;
 
-struct programs *programs_load(uint64_t ring_size, bool with_sampler);
+struct programs *programs_load(enum backend backend, uint64_t buffer_size, bool with_sampler);
 void programs_free(struct programs *programs);
 
-int programs_ring_fd(const struct programs *programs);
+enum backend programs_backend(const struct programs *programs);
+/* Has it woken as events pile up. */
+int programs_watch(struct programs *programs, int epoll_fd);
+/* Visits, in their true order, at least the records that were whole before this call. */
+int programs_drain(struct programs *programs, record_visitor *visit, void *context);
+
 /* Whether probes for every process go in batches, as they then must. See uprobe.h. */
 bool programs_have_batches(const struct programs *programs);
 /* Whether those for one process can too. What goes `singly` needs programs of its own. */
@@ -23,9 +29,8 @@ bool programs_have_process_batches(const struct programs *programs);
 int programs_result_fd(struct programs *programs, bool on_return, bool singly);
 int programs_api_exit_fd(struct programs *programs, bool singly);
 int programs_sample_fd(const struct programs *programs);
-/* See oom_kill.h and calls/heap.h. */
+/* See oom_kill.h. */
 int programs_doomed_tasks_fd(const struct programs *programs);
-uint32_t *programs_heap_filter(const struct programs *programs);
 /*
  * Registers an entry probe, and gives the program to attach at `offset`. Equal twin keys mark
  * files that may be the same one. Any thread can call it.
@@ -44,11 +49,15 @@ pid_t programs_kernel_id(const struct programs *programs, pid_t id);
 int programs_add_side_band(void *programs, int cpu, int fd);
 /* A pid of 0 silences a thread that is outside our namespace. */
 int programs_add_alias(struct programs *programs, const struct alias *alias, pid_t pid, pid_t tid);
+/* After the side band has lost some, which Linux 4.19 does not tell the probes. */
+void programs_forget_introductions(struct programs *programs);
 
 void programs_set_settings(struct programs *programs, const struct probe_settings *settings);
 void programs_set_recording(struct programs *programs, bool recording);
 void programs_set_bystander(struct programs *programs, pid_t pid, bool bystander);
 void programs_forget_bystanders(struct programs *programs);
+/* See calls/heap.h. */
+void programs_lower_heap_counter(struct programs *programs, pid_t pid, uint64_t address);
 /* A top of 0 has the kernel side guess again. */
 void programs_set_stack_top(struct programs *programs, pid_t tid, uint64_t top);
 /* See known_stack.h. The index is NULL where probes cannot recognise stacks. */

@@ -6,7 +6,7 @@ static int store_spec(const struct programs *programs, const struct entry *entry
 {
     uint32_t key = (uint32_t)map_key_of(entry);
 
-    if (bpf_map_update_elem(bpf_map__fd(programs->bpf->maps.specs), &key, &entry->spec, BPF_ANY))
+    if (bpf_map_update_elem(programs_map_fd(programs, "specs"), &key, &entry->spec, BPF_ANY))
         return fail("cannot register another probe: %m");
     return 0;
 }
@@ -56,8 +56,8 @@ static int add_entry(struct programs *programs, struct entry_place place, struct
         return -1;
     spec.actions |= entry->spec.actions;
     entry->spec = spec;
-    const struct tracer_bpf *copy = chosen ? programs->lanes.items[chosen - 1].bpf : programs->bpf;
-    return store_spec(programs, entry) ? -1 : bpf_program__fd(copy->progs.on_entry);
+    const struct lane *lane = chosen ? &programs->lanes.items[chosen - 1] : &programs->first;
+    return store_spec(programs, entry) ? -1 : program_fd(lane->object, "on_entry");
 }
 
 int programs_add_entry(struct programs *programs, uint64_t twin_key, uint64_t offset,
@@ -90,7 +90,7 @@ void programs_remove_entries(struct programs *programs, uint64_t twin_key)
 
         if (remove_places(entry, twin_key))
             continue;
-        bpf_map_delete_elem(bpf_map__fd(programs->bpf->maps.specs), &key);
+        bpf_map_delete_elem(programs_map_fd(programs, "specs"), &key);
         array_free(&entry->places);
         map_remove(&programs->entries, key);
         entry = NULL;

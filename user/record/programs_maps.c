@@ -1,25 +1,35 @@
 /* What the recorder tells the kernel side about processes, and the losses that it reads back. */
 #include "base/error.h"
+#include "calls/heap.h"
 #include "record/programs_state.h"
 #include "target/procfs.h"
 
 void programs_set_settings(struct programs *programs, const struct probe_settings *settings)
 {
-    programs->bpf->bss->settings = *settings;
+    programs->switches.settings = *settings;
+    programs->operations->publish_switches(programs);
+}
+
+static void set_switch(struct programs *programs, bool *which, bool value)
+{
+    if (*which == value)
+        return;
+    *which = value;
+    programs->operations->publish_switches(programs);
 }
 
 void programs_set_recording(struct programs *programs, bool recording)
 {
-    __atomic_store_n(&programs->bpf->bss->recording, recording, __ATOMIC_SEQ_CST);
+    set_switch(programs, &programs->switches.recording, recording);
 }
 
 /* Nothing wrong is recorded if this fails. A NULL value removes the key. */
-static void set_hint(const struct bpf_map *map, pid_t key, const void *value)
+static void set_hint(const struct programs *programs, const char *map, pid_t key, const void *value)
 {
     if (value)
-        bpf_map_update_elem(bpf_map__fd(map), &key, value, BPF_ANY);
+        bpf_map_update_elem(programs_map_fd(programs, map), &key, value, BPF_ANY);
     else
-        bpf_map_delete_elem(bpf_map__fd(map), &key);
+        bpf_map_delete_elem(programs_map_fd(programs, map), &key);
 }
 
 struct aliases *programs_aliases(struct programs *programs)
@@ -34,9 +44,7 @@ pid_t programs_kernel_id(const struct programs *programs, pid_t id)
 
 int programs_add_side_band(void *programs, int cpu, int fd)
 {
-    const struct bpf_map *map = ((struct programs *)programs)->bpf->maps.side_bands;
-
-    return bpf_map_update_elem(bpf_map__fd(map), &cpu, &fd, BPF_ANY)
+    return bpf_map_update_elem(programs_map_fd(programs, "side_bands"), &cpu, &fd, BPF_ANY)
                ? fail("cannot connect the probes to the process events of CPU %d: %m", cpu)
                : 0;
 }
@@ -44,39 +52,59 @@ int programs_add_side_band(void *programs, int cpu, int fd)
 int programs_add_alias(struct programs *programs, const struct alias *alias, pid_t pid, pid_t tid)
 {
     if (!pid) {
-        bpf_map_update_elem(bpf_map__fd(programs->bpf->maps.introduced), alias, &(bool){true},
+        bpf_map_update_elem(programs_map_fd(programs, "introduced"), alias, &(bool){true},
                             BPF_EXIST);
         return 0;
     }
     /* What was set before its alias was known would pass to the next process of that pid. */
-    set_hint(programs->bpf->maps.python_processes, pid, NULL);
-    set_hint(programs->bpf->maps.stack_tops, pid, NULL);
+    set_hint(programs, "python_processes", pid, NULL);
+    set_hint(programs, "stack_tops", pid, NULL);
     return aliases_add(&programs->aliases, alias, pid, tid);
+}
+
+void programs_forget_introductions(struct programs *programs)
+{
+    int fd = programs_map_fd(programs, "introduced");
+    struct alias alias, next;
+
+    for (int ended = bpf_map_get_next_key(fd, NULL, &next); !ended;) {
+        alias = next;
+        ended = bpf_map_get_next_key(fd, &alias, &next);
+        bpf_map_delete_elem(fd, &alias);
+    }
 }
 
 void programs_set_bystander(struct programs *programs, pid_t pid, bool bystander)
 {
     if (bystander)
-        programs->bpf->bss->any_bystander = true;
-    set_hint(programs->bpf->maps.bystanders, programs_kernel_id(programs, pid),
+        set_switch(programs, &programs->switches.any_bystander, true);
+    set_hint(programs, "bystanders", programs_kernel_id(programs, pid),
              bystander ? &bystander : NULL);
 }
 
 void programs_forget_bystanders(struct programs *programs)
 {
-    for (pid_t pid; !bpf_map_get_next_key(bpf_map__fd(programs->bpf->maps.bystanders), NULL, &pid);)
-        set_hint(programs->bpf->maps.bystanders, pid, NULL);
+    for (pid_t pid; !bpf_map_get_next_key(programs_map_fd(programs, "bystanders"), NULL, &pid);)
+        set_hint(programs, "bystanders", pid, NULL);
+}
+
+void programs_lower_heap_counter(struct programs *programs, pid_t pid, uint64_t address)
+{
+    uint32_t as_probed = (uint32_t)programs_kernel_id(programs, pid);
+
+    programs->operations->lower_heap_counter(programs,
+                                             (uint32_t)heap_filter_index(as_probed, address));
 }
 
 void programs_set_stack_top(struct programs *programs, pid_t tid, uint64_t top)
 {
-    set_hint(programs->bpf->maps.stack_tops, programs_kernel_id(programs, tid), top ? &top : NULL);
+    set_hint(programs, "stack_tops", programs_kernel_id(programs, tid), top ? &top : NULL);
 }
 
 void programs_set_python(struct programs *programs, pid_t pid, const struct python_process *python)
 {
-    programs->bpf->bss->any_python = true;
-    set_hint(programs->bpf->maps.python_processes, programs_kernel_id(programs, pid), python);
+    set_switch(programs, &programs->switches.any_python, true);
+    set_hint(programs, "python_processes", programs_kernel_id(programs, pid), python);
 }
 
 static int report_loss(struct programs *programs, loss_list *losses, pid_t pid, uint64_t so_far)
@@ -99,15 +127,15 @@ static void remove_if_ended(struct programs *programs, pid_t pid, uint64_t count
 
     if (ours && procfs_live_thread(ours))
         return;
-    bpf_map_delete_elem(bpf_map__fd(programs->bpf->maps.losses), &pid);
+    bpf_map_delete_elem(programs_map_fd(programs, "losses"), &pid);
     map_remove(&programs->reported_losses, (uint64_t)pid);
     programs->removed_total += count;
 }
 
 int programs_take_losses(struct programs *programs, loss_list *losses)
 {
-    uint64_t total = __atomic_load_n(&programs->bpf->bss->total_lost, __ATOMIC_ACQUIRE);
-    int fd = bpf_map__fd(programs->bpf->maps.losses);
+    uint64_t total = programs->operations->total_lost(programs, true);
+    int fd = programs_map_fd(programs, "losses");
     uint64_t attributed = programs->removed_total, count;
     pid_t next;
 
@@ -132,18 +160,17 @@ int programs_take_losses(struct programs *programs, loss_list *losses)
 
 bool programs_have_lost(const struct programs *programs)
 {
-    return __atomic_load_n(&programs->bpf->bss->total_lost, __ATOMIC_ACQUIRE);
+    return programs->operations->total_lost(programs, false);
 }
 
 struct known_index *programs_known_index(const struct programs *programs)
 {
-    return &programs->bpf->bss->known_index;
+    return programs->known_index;
 }
 
 int programs_set_shape(struct programs *programs, uint32_t place, const struct stack_shape *shape)
 {
-    return bpf_map_update_elem(bpf_map__fd(programs->bpf->maps.stack_shapes), &place, shape,
-                               BPF_ANY)
+    return bpf_map_update_elem(programs_map_fd(programs, "stack_shapes"), &place, shape, BPF_ANY)
                ? fail("cannot tell the probes of a stack: %m")
                : 0;
 }

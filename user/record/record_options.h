@@ -1,11 +1,12 @@
 /* What is recorded beyond the default, and of whom. */
 #pragma once
 
-#include "base/util.h"
+#include "record/backend.h"
 
 struct record_options {
     const char *container, *cgroup; /* whose processes are traced; NULL unless given */
     bool no_shortcuts;
+    enum backend backend;
     bool accesses;
     bool sources;
     bool host_heap, reachability;

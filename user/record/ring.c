@@ -50,12 +50,7 @@ static uint32_t wait_for_commit(const uint32_t *header)
     return length;
 }
 
-size_t ring_record_size(const void *record)
-{
-    return *(const uint32_t *)((const uint8_t *)record - BPF_RINGBUF_HDR_SZ);
-}
-
-int ring_drain(struct ring *ring, int (*visit)(void *context, const void *record), void *context)
+int ring_drain(struct ring *ring, record_visitor *visit, void *context)
 {
     uint64_t end = __atomic_load_n(ring->producer, __ATOMIC_ACQUIRE);
     uint64_t position = *ring->consumer, released = position;
@@ -65,7 +60,7 @@ int ring_drain(struct ring *ring, int (*visit)(void *context, const void *record
         const uint8_t *header = ring->data + (position & (ring->size - 1));
         uint32_t length = wait_for_commit((const uint32_t *)header);
 
-        status = visit(context, header + BPF_RINGBUF_HDR_SZ);
+        status = visit(context, header + BPF_RINGBUF_HDR_SZ, length);
         position += roundup(length + BPF_RINGBUF_HDR_SZ, 8);
         /* Every probe reads this word, so each store costs the target a cache miss. */
         if (position - released >= ring->size / 256 || position >= end) {

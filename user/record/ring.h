@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "base/util.h"
+#include "record/backend.h"
 
 struct ring {
     uint64_t size;
@@ -15,7 +15,5 @@ struct ring {
 
 int ring_map(struct ring *ring, int fd, uint64_t size);
 void ring_unmap(struct ring *ring);
-/* Of a record that is being visited. */
-size_t ring_record_size(const void *record);
 /* Visits every record that was begun before this call, waiting for those still being written. */
-int ring_drain(struct ring *ring, int (*visit)(void *context, const void *record), void *context);
+int ring_drain(struct ring *ring, record_visitor *visit, void *context);

@@ -42,18 +42,14 @@ static int open_kernel_side(struct session *session)
     struct probe_settings settings = probe_settings_of(options->extras);
     struct return_trial trial;
 
-    if (uprobe_check_support() || !(session->programs = programs_load(
-                                        options->ring_size, options->settings.python_sample_ns)))
+    if (uprobe_check_support() ||
+        !(session->programs = programs_load(options->extras->backend, options->ring_size,
+                                            options->settings.python_sample_ns)))
         return -1;
     programs_set_settings(session->programs, &settings);
-    int ring_fd = programs_ring_fd(session->programs);
-    if (ring_map(&session->ring, ring_fd, options->ring_size))
-        return -1;
-    /* Edge-triggered: otherwise a ring that is merely not empty would end every wait. */
     session->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
-    if (epoll_ctl(session->epoll_fd, EPOLL_CTL_ADD, ring_fd,
-                  &(struct epoll_event){EPOLLIN | EPOLLET}))
-        return fail("cannot wait on the event ring: %m");
+    if (programs_watch(session->programs, session->epoll_fd))
+        return -1;
     if (session->reachability.warden.pid &&
         epoll_ctl(session->epoll_fd, EPOLL_CTL_ADD, session->reachability.warden.socket,
                   &(struct epoll_event){EPOLLIN}))
@@ -73,7 +69,7 @@ static int open_kernel_side(struct session *session)
         return -1;
     }
     if (api_choice_is_made())
-        session->api_cost = api_measure_cost(&attaching, session->attacher, &session->ring);
+        session->api_cost = api_measure_cost(&attaching, session->attacher);
     attacher_close_later(session->attacher, trial.probe_fd);
     session->task_events = task_events_open(session->epoll_fd);
     return session->task_events ? task_events_each_cpu(session->task_events, programs_add_side_band,
@@ -322,7 +318,6 @@ void session_free(struct session *session)
     coverage_free(&session->coverage);
     tracker_free(&session->tracker);
     task_events_close(session->task_events);
-    ring_unmap(&session->ring);
     programs_free(session->programs);
     array_free(&session->losses);
     if (session->epoll_fd >= 0)

@@ -44,14 +44,14 @@ static int tidy_up(struct session *session)
     return retire_idle_modules(&session->coverage, &session->stack_table);
 }
 
-static int handle_event(void *context, const void *data)
+static int handle_event(void *context, const void *data, size_t size)
 {
     const struct probe_event *event = data;
     struct session *session = context;
 
     if (session_catch_up(session, event->time) ||
         (event->pid & ALIAS_MARK &&
-         aliases_translate(programs_aliases(session->programs), &event, ring_record_size(data))))
+         aliases_translate(programs_aliases(session->programs), &event, size)))
         return -1;
     if (!event)
         return 0;
@@ -122,10 +122,10 @@ int session_record_batch(struct session *session)
         session_collect_task_events(session))
         return -1;
     uint64_t now = session->tasks_collected_at;
-    if (ring_drain(&session->ring, handle_event, session) || session_catch_up(session, now) ||
-        write_losses(session, losses_since, now) || session_settle_calls(session, now, false) ||
-        host_watch_write(&session->host_watch) || reachability_write(&session->reachability) ||
-        tracker_end_exited(&session->tracker))
+    if (programs_drain(session->programs, handle_event, session) ||
+        session_catch_up(session, now) || write_losses(session, losses_since, now) ||
+        session_settle_calls(session, now, false) || host_watch_write(&session->host_watch) ||
+        reachability_write(&session->reachability) || tracker_end_exited(&session->tracker))
         return -1;
     return namer_write(&session->stack_table.namer, &session->journal);
 }

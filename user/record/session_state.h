@@ -6,7 +6,6 @@
 #include "record/decode.h"
 #include "record/host_watch.h"
 #include "record/reachability.h"
-#include "record/ring.h"
 #include "record/sampler.h"
 #include "record/session.h"
 
@@ -14,7 +13,6 @@ struct session {
     const struct session_options *options;
     int epoll_fd;
     struct programs *programs;
-    struct ring ring;
     struct task_events *task_events;
     struct tracker tracker;
     struct attacher *attacher;

@@ -125,6 +125,7 @@ static int apply_task_event(struct session *session, const struct task_event *ev
         return -1;
     if (event->kind == TASK_EVENTS_LOST) {
         programs_forget_bystanders(session->programs);
+        programs_forget_introductions(session->programs);
         if (session->journal.start &&
             journal_write_notice(&session->journal, true,
                                  "the host started processes faster than they "

@@ -1,11 +1,10 @@
 #include "target/task_events.h"
 
 #include "base/error.h"
+#include "base/perf_ring.h"
 
 #include <errno.h>
-#include <linux/perf_event.h>
 #include <sys/epoll.h>
-#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -17,7 +16,6 @@ struct cpu_buffer {
 };
 
 struct task_events {
-    size_t page_size;
     ARRAY(struct cpu_buffer) buffers;
     ARRAY(struct task_event) queue; /* newest first, so that taking one is a pop */
     struct task_event taken;
@@ -81,14 +79,12 @@ static int watch_cpu(struct task_events *events, int cpu, int epoll_fd)
     if (fd < 0)
         return fail("cannot follow processes (perf_event_open: %m); run with sudo, on the host or "
                     "in a privileged container");
-    if (array_push(&events->buffers, (struct cpu_buffer){cpu, fd, MAP_FAILED})) {
+    if (array_push(&events->buffers, (struct cpu_buffer){cpu, fd})) {
         close(fd);
         return -1;
     }
-    void *pages =
-        mmap(NULL, events->page_size + BUFFER_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-    array_last(&events->buffers)->control = pages;
-    if (pages == MAP_FAILED ||
+    array_last(&events->buffers)->control = perf_ring_map(fd, BUFFER_SIZE);
+    if (!array_last(&events->buffers)->control ||
         epoll_ctl(epoll_fd, EPOLL_CTL_ADD, fd, &(struct epoll_event){.events = EPOLLIN}))
         return fail("cannot map a buffer for process events: %m; run with sudo or raise ulimit -l");
     return 0;
@@ -102,7 +98,6 @@ struct task_events *task_events_open(int epoll_fd)
         fail_no_memory();
         return NULL;
     }
-    events->page_size = (size_t)getpagesize();
     for (int cpu = 0, cpus = (int)sysconf(_SC_NPROCESSORS_CONF); cpu < cpus; cpu++) {
         if (watch_cpu(events, cpu, epoll_fd)) {
             task_events_close(events);
@@ -117,8 +112,7 @@ void task_events_close(struct task_events *events)
     if (!events)
         return;
     array_for_each (buffer, &events->buffers) {
-        if (buffer->control != MAP_FAILED)
-            munmap(buffer->control, events->page_size + BUFFER_SIZE);
+        perf_ring_unmap(buffer->control, BUFFER_SIZE);
         close(buffer->fd);
     }
     array_for_each (event, &events->queue)
@@ -189,25 +183,16 @@ static int enqueue(struct task_events *events, union perf_record *record)
     return 0;
 }
 
-static void copy_out(void *to, const uint8_t *ring, uint64_t position, size_t size)
-{
-    size_t start = position % BUFFER_SIZE, before_wrap = MIN(size, BUFFER_SIZE - start);
-
-    memcpy(to, ring + start, before_wrap);
-    memcpy((uint8_t *)to + before_wrap, ring, size - before_wrap);
-}
-
 static int collect_cpu(struct task_events *events, struct perf_event_mmap_page *control)
 {
-    const uint8_t *ring = (const uint8_t *)control + events->page_size;
     uint64_t head = __atomic_load_n(&control->data_head, __ATOMIC_ACQUIRE);
     uint64_t tail = control->data_tail;
     union perf_record record;
     int status = 0;
 
     for (; !status && tail < head; tail += record.header.size) {
-        copy_out(&record, ring, tail, sizeof(record.header));
-        copy_out(&record, ring, tail, record.header.size);
+        perf_ring_copy(control, &record, tail, sizeof(record.header));
+        perf_ring_copy(control, &record, tail, record.header.size);
         status = record.header.type == PERF_RECORD_SAMPLE ? enqueue_alias(events, &record)
                                                           : enqueue(events, &record);
     }

@@ -23,6 +23,7 @@ ENVIRONMENT = {
     "LANG": "C.UTF-8",
     "TERM": "xterm",
     "TZ": "UTC",
+    "MSLEAKS_BACKEND": os.environ.get("MSLEAKS_BACKEND", ""),
     **{name: value for name, value in os.environ.items() if name.endswith("SAN_OPTIONS")},
 }
 
