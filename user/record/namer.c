@@ -4,6 +4,8 @@
 #include "record/call_sites.h"
 
 #include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 /* Names can wait. The job and the ring cannot. */
 #define NAMER_NICENESS 15
@@ -50,12 +52,27 @@ static int keep_place(void *context, const struct source_place *place)
     return 0;
 }
 
+/* On Linux, each thread has a niceness of its own. Without CAP_SYS_NICE it cannot be taken back. */
+static void restore_priority(const struct namer *namer)
+{
+    if (namer->thread)
+        setpriority(PRIO_PROCESS, (id_t)namer->thread, getpriority(PRIO_PROCESS, (id_t)getpid()));
+}
+
+static void lower_priority(struct namer *namer)
+{
+    setpriority(PRIO_PROCESS, 0, NAMER_NICENESS);
+    namer->thread = (int)syscall(SYS_gettid);
+    if (namer->is_awaited)
+        restore_priority(namer);
+}
+
 static const struct module_reader *reader_of(struct namer *namer, const struct module *module)
 {
     struct module_reader *reader = map_find(&namer->readers, (uintptr_t)module);
 
-    if (!namer->readers.count)
-        setpriority(PRIO_PROCESS, 0, NAMER_NICENESS); /* on Linux, of this thread alone */
+    if (!namer->thread)
+        lower_priority(namer);
     if (!reader && (reader = map_ensure(&namer->readers, (uintptr_t)module)) &&
         (reader->symbolizer = symbolizer_open(module->fd, module->viewpoint, module->path)))
         reader->calls = call_sites_open(module->fd, reader->symbolizer);
@@ -208,6 +225,9 @@ int namer_write(struct namer *namer, struct journal *journal)
 
 int namer_finish(struct namer *namer, struct journal *journal)
 {
+    /* The report waits for it now, and on a busy host it would get next to no time. */
+    namer->is_awaited = true;
+    restore_priority(namer);
     worker_stop(&namer->worker);
     return namer_write(namer, journal) ?: sources_write_refusals(&namer->sources, journal);
 }

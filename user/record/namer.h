@@ -11,6 +11,8 @@ struct namer {
     struct worker worker;
     struct map readers; /* by the module's address; the worker's own */
     struct sources_kept sources;
+    atomic_int thread; /* once it has lowered its priority */
+    atomic_bool is_awaited;
 };
 
 /* `sources` is set up first, by sources_kept_init(). */
