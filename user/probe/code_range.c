@@ -1,5 +1,7 @@
 #include "probe/code_range.h"
 
+#include "probe/elf_tables.h"
+
 #include <dwarf.h>
 
 /* These are the layouts that every linker and compiler uses for the default code model. */
@@ -85,7 +87,7 @@ bool code_range_at(struct elf_file *file, uint64_t address, struct code_range *r
     struct symbol_search search = {address, range};
 
     return code_range_described_at(file, address, range) ||
-           elf_file_each_function(file, match_symbol, &search);
+           elf_file_each_nameless_function(file, match_symbol, &search);
 }
 
 bool code_range_after(const struct elf_file *file, const struct code_range *range,

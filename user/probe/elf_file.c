@@ -2,6 +2,7 @@
 
 #include "base/array.h"
 #include "base/error.h"
+#include "base/map.h"
 
 #include <elfutils/libdwelf.h>
 #include <gelf.h>
@@ -11,6 +12,9 @@
 #include <unistd.h>
 
 #define LARGEST_PAGE 65536
+/* Constants are read by the window, since on arm64 their segment holds all the code too. */
+#define WINDOW_SIZE 65536
+#define WINDOW_OVERLAP 4096
 
 #ifdef __aarch64__
 #define NATIVE_MACHINE EM_AARCH64
@@ -21,7 +25,7 @@
 struct segment {
     uint64_t address, offset, size;
     uint32_t flags;
-    Elf_Data *bytes; /* read on first use */
+    struct map windows; /* Elf_Data *, by number; each is read on first use */
 };
 
 struct elf_file {
@@ -72,7 +76,8 @@ static int read_segments(struct elf_file *file)
         struct segment segment = {.address = header.p_vaddr,
                                   .offset = header.p_offset,
                                   .size = MIN(header.p_filesz, file_size - header.p_offset),
-                                  .flags = header.p_flags};
+                                  .flags = header.p_flags,
+                                  .windows = MAP_OF(Elf_Data *)};
         if (array_push(&file->segments, segment))
             return -1;
     }
@@ -104,6 +109,8 @@ void elf_file_close(struct elf_file *file)
     if (file->cfi)
         dwarf_cfi_end(file->cfi);
     elf_end(file->elf);
+    array_for_each (segment, &file->segments)
+        map_clear(&segment->windows);
     array_free(&file->segments);
     free(file);
 }
@@ -202,13 +209,23 @@ const uint8_t *elf_file_constant_bytes(struct elf_file *file, uint64_t address, 
 
     if (!segment || segment->flags & PF_W)
         return NULL;
-    if (!segment->bytes)
-        segment->bytes =
-            elf_getdata_rawchunk(file->elf, (int64_t)segment->offset, segment->size, ELF_T_BYTE);
-    if (!segment->bytes)
+    uint64_t place = address - segment->address, start = place - place % WINDOW_SIZE;
+    Elf_Data **window = map_ensure(&segment->windows, place / WINDOW_SIZE);
+    if (window && !*window)
+        *window = elf_getdata_rawchunk(file->elf, (int64_t)(segment->offset + start),
+                                       MIN(WINDOW_SIZE + WINDOW_OVERLAP, segment->size - start),
+                                       ELF_T_BYTE);
+    if (!window || !*window)
         return NULL;
-    *size = segment->size - (address - segment->address);
-    return (const uint8_t *)segment->bytes->d_buf + (address - segment->address);
+    *size = (*window)->d_size - (place - start);
+    return (const uint8_t *)(*window)->d_buf + (place - start);
+}
+
+size_t elf_file_read_offset(const struct elf_file *file, uint64_t offset, void *buffer, size_t size)
+{
+    ssize_t count = pread(file->fd, buffer, size, (off_t)offset);
+
+    return count < 0 ? 0 : (size_t)count;
 }
 
 size_t elf_file_read(const struct elf_file *file, uint64_t address, void *buffer, size_t size)
@@ -218,9 +235,8 @@ size_t elf_file_read(const struct elf_file *file, uint64_t address, void *buffer
     if (!segment)
         return 0;
     uint64_t skipped = address - segment->address;
-    ssize_t count = pread(file->fd, buffer, MIN(size, segment->size - skipped),
-                          (off_t)(segment->offset + skipped));
-    return count < 0 ? 0 : (size_t)count;
+    return elf_file_read_offset(file, segment->offset + skipped, buffer,
+                                MIN(size, segment->size - skipped));
 }
 
 int elf_file_code_offset(const struct elf_file *file, uint64_t address, uint64_t *offset)

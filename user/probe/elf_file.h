@@ -19,22 +19,23 @@ const char *elf_file_build_id(struct elf_file *file);
 /* What was added to the file's addresses, given where one of its code segments is mapped. */
 int elf_file_load_bias(struct elf_file *file, uint64_t mapping_start, uint64_t mapping_offset,
                        uint64_t *bias);
-/* The bytes from an address to the end of its segment. NULL unless that is read-only. */
+/* The bytes from an address: 4 KiB or more, or all that its segment has. NULL unless read-only. */
 const uint8_t *elf_file_constant_bytes(struct elf_file *file, uint64_t address, size_t *size);
 
 struct elf_function {
     const char *name;
     uint64_t address, size;
     bool exported;
+    uint64_t name_at; /* see elf_tables.h */
 };
+
+typedef int elf_function_visitor(void *context, const struct elf_function *function);
 
 /*
  * Visits the functions that .dynsym and .symtab define, so one can come twice. Stops at, and
- * returns, the first result that is not 0.
+ * returns, the first result that is not 0. The file keeps both tables: elf_tables.h does not.
  */
-int elf_file_each_function(struct elf_file *file,
-                           int (*visit)(void *context, const struct elf_function *function),
-                           void *context);
+int elf_file_each_function(struct elf_file *file, elf_function_visitor *visit, void *context);
 
 /* The address of a function in either table, or 0. */
 uint64_t elf_file_function_named(struct elf_file *file, const char *name);
@@ -52,6 +53,9 @@ void elf_file_read_relocated(struct elf_file *file, uint64_t address, uint64_t *
 unsigned elf_file_machine(const struct elf_file *file);
 /* Copies what the file holds of these bytes, within one segment. Returns how many that was. */
 size_t elf_file_read(const struct elf_file *file, uint64_t address, void *buffer, size_t size);
+/* The same by offset in the file. */
+size_t elf_file_read_offset(const struct elf_file *file, uint64_t offset, void *buffer,
+                            size_t size);
 /* Where an instruction is in the file. Fails for an address outside the code segments. */
 int elf_file_code_offset(const struct elf_file *file, uint64_t address, uint64_t *offset);
 /* The function that the loader binds a GOT slot to. False unless this file defines it. */

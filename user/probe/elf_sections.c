@@ -1,8 +1,13 @@
 /* The part of elf_file.h that reads sections: symbols, relocations and the dynamic table. */
 #include "probe/elf_file.h"
 
+#include "probe/elf_tables.h"
+
 #include <gelf.h>
+#include <limits.h>
 #include <string.h>
+
+#define LONGEST_RUN_PATH 65536
 
 /* A section that is an array of entries. All zeroes stands before the first. */
 struct table {
@@ -56,7 +61,20 @@ bool elf_file_has_section(struct elf_file *file, const char *name)
     return elf_file_section_range(file, name, &address, &size);
 }
 
-static const char *dynamic_string(struct elf_file *file, int64_t tag)
+/* elf_strptr() would keep megabytes of a library's strings for the sake of one. */
+static const char *lone_string(Elf *elf, size_t section, uint64_t start, size_t longest)
+{
+    GElf_Shdr header;
+
+    if (!gelf_getshdr(elf_getscn(elf, section), &header) || header.sh_type != SHT_STRTAB ||
+        start >= header.sh_size)
+        return NULL;
+    const Elf_Data *bytes = elf_getdata_rawchunk(elf, (int64_t)(header.sh_offset + start),
+                                                 MIN(longest, header.sh_size - start), ELF_T_BYTE);
+    return bytes && memchr(bytes->d_buf, '\0', bytes->d_size) ? bytes->d_buf : NULL;
+}
+
+static const char *dynamic_string(struct elf_file *file, int64_t tag, size_t longest)
 {
     Elf *elf = elf_file_libelf(file);
     struct table table = {0};
@@ -66,95 +84,68 @@ static const char *dynamic_string(struct elf_file *file, int64_t tag)
         return NULL;
     for (int i = 0; gelf_getdyn(table.entries, i, &entry) && entry.d_tag != DT_NULL; i++)
         if (entry.d_tag == tag)
-            return elf_strptr(elf, table.link, entry.d_un.d_val);
+            return lone_string(elf, table.link, entry.d_un.d_val, longest);
     return NULL;
 }
 
 const char *elf_file_soname(struct elf_file *file)
 {
-    return dynamic_string(file, DT_SONAME);
+    return dynamic_string(file, DT_SONAME, PATH_MAX);
 }
 
 const char *elf_file_run_path(struct elf_file *file)
 {
-    const char *path = dynamic_string(file, DT_RUNPATH);
+    const char *path = dynamic_string(file, DT_RUNPATH, LONGEST_RUN_PATH);
 
-    return path ? path : dynamic_string(file, DT_RPATH);
+    return path ? path : dynamic_string(file, DT_RPATH, LONGEST_RUN_PATH);
 }
 
-/* Not STT_GNU_IFUNC, whose address is that of a resolver and not of the function. */
-static bool defines_function(const GElf_Sym *symbol)
-{
-    return GELF_ST_TYPE(symbol->st_info) == STT_FUNC && symbol->st_shndx != SHN_UNDEF &&
-           symbol->st_shndx != SHN_ABS;
-}
-
-static bool is_exported(const GElf_Sym *symbol)
-{
-    unsigned visibility = GELF_ST_VISIBILITY(symbol->st_other);
-
-    return GELF_ST_BIND(symbol->st_info) != STB_LOCAL &&
-           (visibility == STV_DEFAULT || visibility == STV_PROTECTED);
-}
-
-static int each_function_in(Elf *elf, uint32_t table_type,
-                            int (*visit)(void *context, const struct elf_function *function),
+static int each_function_in(Elf *elf, uint32_t table_type, elf_function_visitor *visit,
                             void *context)
 {
     struct table table = {0};
+    struct elf_function function;
     GElf_Sym symbol;
     int result = 0;
 
     if (!next_table(elf, table_type, &table))
         return 0;
     for (int i = 0; !result && gelf_getsym(table.entries, i, &symbol); i++) {
-        if (!defines_function(&symbol))
+        if (!elf_function_of(&symbol, &function))
             continue;
-        struct elf_function function = {.name = elf_strptr(elf, table.link, symbol.st_name),
-                                        .address = symbol.st_value,
-                                        .size = symbol.st_size,
-                                        .exported = is_exported(&symbol)};
+        function.name = elf_strptr(elf, table.link, symbol.st_name);
         if (function.name && function.name[0])
             result = visit(context, &function);
     }
     return result;
 }
 
-int elf_file_each_function(struct elf_file *file,
-                           int (*visit)(void *context, const struct elf_function *function),
-                           void *context)
+int elf_file_each_function(struct elf_file *file, elf_function_visitor *visit, void *context)
 {
     int result = each_function_in(elf_file_libelf(file), SHT_DYNSYM, visit, context);
 
     return result ? result : each_function_in(elf_file_libelf(file), SHT_SYMTAB, visit, context);
 }
 
-static int match_name(void *context, const struct elf_function *function)
+static int take_address(void *address, const struct elf_function *function)
 {
-    struct elf_function *wanted = context;
-
-    wanted->address = function->address;
-    return !strcmp(function->name, wanted->name);
+    *(uint64_t *)address = function->address;
+    return 1;
 }
 
 uint64_t elf_file_function_named(struct elf_file *file, const char *name)
 {
-    struct elf_function wanted = {name};
+    uint64_t address = 0;
 
-    return elf_file_each_function(file, match_name, &wanted) ? wanted.address : 0;
-}
-
-/* Other relocations fill variables, which the program can point elsewhere. */
-static bool fills_got_slot(const struct elf_file *file, uint64_t type)
-{
-    if (elf_file_machine(file) == EM_AARCH64)
-        return type == R_AARCH64_JUMP_SLOT || type == R_AARCH64_GLOB_DAT;
-    return type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT;
+    elf_file_each_matching_function(file, &(struct name_pattern){name, strlen(name) + 1}, 1,
+                                    take_address, &address);
+    return address;
 }
 
 bool elf_file_slot_function(struct elf_file *file, uint64_t slot, uint64_t *address)
 {
     Elf *elf = elf_file_libelf(file);
+    struct elf_function function;
     GElf_Rela relocation;
     GElf_Sym symbol;
 
@@ -163,11 +154,11 @@ bool elf_file_slot_function(struct elf_file *file, uint64_t slot, uint64_t *addr
             if (relocation.r_offset != slot)
                 continue;
             Elf_Data *symbols = elf_getdata(elf_getscn(elf, table.link), NULL);
-            if (!fills_got_slot(file, GELF_R_TYPE(relocation.r_info)) ||
+            if (!elf_file_fills_slot(file, &relocation) ||
                 !gelf_getsym(symbols, (int)GELF_R_SYM(relocation.r_info), &symbol) ||
-                !defines_function(&symbol))
+                !elf_function_of(&symbol, &function))
                 return false;
-            *address = symbol.st_value;
+            *address = function.address;
             return true;
         }
     }

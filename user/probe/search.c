@@ -5,6 +5,7 @@
 #include "calls/torch_npu.h"
 #include "probe/code_range.h"
 #include "probe/custom_search.h"
+#include "probe/elf_tables.h"
 #include "probe/method_table.h"
 #include "probe/pool_search.h"
 #include "python/interpreter.h"
@@ -59,14 +60,37 @@ static int consider(void *context, const struct elf_function *function)
     return 0;
 }
 
-static int consider_step(void *context, const struct elf_function *function)
+static int find_symbols(struct search *search)
+{
+    ARRAY(struct name_pattern) patterns = {0};
+
+    if (array_reserve(&patterns, search->rows.count))
+        return -1;
+    array_for_each (row, &search->rows) {
+        const char *symbol = (*row)->symbol;
+        size_t length = strcspn(symbol, "*");
+
+        patterns.items[patterns.count++] = (struct name_pattern){symbol, length + !symbol[length]};
+    }
+    int status = elf_file_each_matching_function(search->file, patterns.items, patterns.count,
+                                                 consider, search);
+    array_free(&patterns);
+    return status;
+}
+
+static int add_step(void *context, const struct elf_function *function)
 {
     const struct search *search = context;
+
+    return add(search, catalogue_row_of(CALL_STEP), search->request->step_symbol, function);
+}
+
+static int find_step(struct search *search)
+{
     const char *symbol = search->request->step_symbol;
 
-    return strcmp(function->name, symbol)
-               ? 0
-               : add(search, catalogue_row_of(CALL_STEP), symbol, function);
+    return elf_file_each_matching_function(
+        search->file, &(struct name_pattern){symbol, strlen(symbol) + 1}, 1, add_step, search);
 }
 
 static int find_code_destructor(struct search *search)
@@ -92,7 +116,7 @@ static int find_rows(struct search *search)
     if (imported)
         return methods_in_process(search->file, request->thread, request->bias,
                                   library->python_module, consider, search);
-    if (request->step_symbol && elf_file_each_function(search->file, consider_step, search))
+    if (request->step_symbol && find_step(search))
         return -1;
     switch (library->finder) {
     case FIND_METHODS:
@@ -102,7 +126,7 @@ static int find_rows(struct search *search)
     case FIND_SYMBOLS:
         break;
     }
-    return elf_file_each_function(search->file, consider, search);
+    return find_symbols(search);
 }
 
 static int add_at(const struct search *search, const struct catalogue_row *row, uint64_t address)
@@ -130,8 +154,7 @@ static int find_at_detail(const struct search *search, uint16_t kind)
 
 static int find_throw(struct search *search)
 {
-    return array_push(&search->rows, catalogue_row_of(CALL_THROW))
-               ?: elf_file_each_function(search->file, consider, search);
+    return array_push(&search->rows, catalogue_row_of(CALL_THROW)) ?: find_symbols(search);
 }
 
 static int find_group(struct search *search)

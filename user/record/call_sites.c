@@ -4,10 +4,10 @@
 #include "base/error.h"
 #include "base/map.h"
 #include "probe/code_range.h"
+#include "probe/elf_tables.h"
 #include "stack/demangle.h"
 
 #include <capstone/capstone.h>
-#include <gelf.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -24,39 +24,23 @@ struct call_sites {
     cs_insn *decoded;
     struct map swept;      /* by a function's start: how many of its bytes have been decoded */
     struct map call_sizes; /* uint8_t, by return address, in those bytes */
-    struct map slot_names; /* const char *, by the address of a GOT slot */
+    struct map slot_names; /* uint64_t, where the name is, by the address of a GOT slot */
+    struct elf_name slot_name;
     char callee[1024];
 };
 
-static int note_slots(struct call_sites *sites, Elf_Scn *section, const GElf_Shdr *header)
+static int note_slot(void *slot_names, uint64_t slot, uint64_t name_at)
 {
-    Elf *elf = elf_file_libelf(sites->file);
-    Elf_Scn *table = elf_getscn(elf, header->sh_link);
-    Elf_Data *entries = elf_getdata(section, NULL), *symbols = elf_getdata(table, NULL);
-    unsigned jump = sites->is_arm64 ? R_AARCH64_JUMP_SLOT : R_X86_64_JUMP_SLOT;
-    unsigned data = sites->is_arm64 ? R_AARCH64_GLOB_DAT : R_X86_64_GLOB_DAT;
-    GElf_Shdr table_header;
-    GElf_Rela entry;
-    GElf_Sym symbol;
+    uint64_t *value = map_ensure(slot_names, slot);
 
-    if (!gelf_getshdr(table, &table_header))
-        return 0;
-    for (int i = 0; gelf_getrela(entries, i, &entry); i++) {
-        if ((GELF_R_TYPE(entry.r_info) != jump && GELF_R_TYPE(entry.r_info) != data) ||
-            !gelf_getsym(symbols, (int)GELF_R_SYM(entry.r_info), &symbol))
-            continue;
-        const char **name = map_ensure(&sites->slot_names, entry.r_offset);
-        if (!name)
-            return -1;
-        *name = elf_strptr(elf, table_header.sh_link, symbol.st_name);
-    }
+    if (!value)
+        return -1;
+    *value = name_at;
     return 0;
 }
 
 static int load(struct call_sites *sites, int fd)
 {
-    GElf_Shdr header;
-
     if (!(sites->file = elf_file_open(fd)))
         return -1;
     sites->is_arm64 = elf_file_machine(sites->file) == EM_AARCH64;
@@ -66,11 +50,7 @@ static int load(struct call_sites *sites, int fd)
         return fail("Capstone cannot decode this architecture");
     if (!(sites->decoded = cs_malloc(sites->capstone)))
         return fail_no_memory();
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf_file_libelf(sites->file), section));)
-        if (gelf_getshdr(section, &header) && header.sh_type == SHT_RELA &&
-            note_slots(sites, section, &header))
-            return -1;
-    return 0;
+    return elf_file_each_slot(sites->file, note_slot, &sites->slot_names);
 }
 
 struct call_sites *call_sites_open(int fd, struct symbolizer *symbolizer)
@@ -84,7 +64,7 @@ struct call_sites *call_sites_open(int fd, struct symbolizer *symbolizer)
     *sites = (struct call_sites){.symbolizer = symbolizer,
                                  .swept = MAP_OF(uint64_t),
                                  .call_sizes = MAP_OF(uint8_t),
-                                 .slot_names = MAP_OF(const char *)};
+                                 .slot_names = MAP_OF(uint64_t)};
     if (!load(sites, fd))
         return sites;
     call_sites_close(sites);
@@ -106,14 +86,14 @@ void call_sites_close(struct call_sites *sites)
     free(sites);
 }
 
-static const char *name_in_slot(const struct call_sites *sites, uint64_t slot)
+static const char *name_in_slot(struct call_sites *sites, uint64_t slot)
 {
-    const char *const *name = map_find(&sites->slot_names, slot);
+    const uint64_t *name_at = map_find(&sites->slot_names, slot);
 
-    return name ? *name : NULL;
+    return name_at ? elf_file_name_at(sites->file, *name_at, &sites->slot_name) : NULL;
 }
 
-static const char *name_at(const struct call_sites *sites, uint64_t target)
+static const char *name_at(struct call_sites *sites, uint64_t target)
 {
     uint64_t start, slot;
     const char *symbol = symbolizer_symbol_at(sites->symbolizer, target, &start);
@@ -196,8 +176,8 @@ static void sweep(struct call_sites *sites, uint64_t start, uint64_t end)
     free(bytes);
 }
 
-static const char *callee_on_x86_64(const struct call_sites *sites, const uint8_t *code,
-                                    size_t size, uint64_t end)
+static const char *callee_on_x86_64(struct call_sites *sites, const uint8_t *code, size_t size,
+                                    uint64_t end)
 {
     /* Padding that linkers and thread-local accesses add, and the prefix of MPX. */
     static const uint8_t prefixes[] = {0x66, 0x67, 0x48, 0xf2};

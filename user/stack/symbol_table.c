@@ -1,19 +1,27 @@
 #include "stack/symbol_table.h"
 
+struct source {
+    struct symbol_table *table;
+    size_t file;
+};
+
 static int add_function(void *context, const struct elf_function *function)
 {
-    struct symbol_table *table = context;
+    const struct source *source = context;
 
-    return range_index_add(function->exported ? &table->exported : &table->internal,
+    return range_index_add(function->exported ? &source->table->exported : &source->table->internal,
                            function->address, function->address + function->size,
-                           (uintptr_t)function->name);
+                           2 * function->name_at + source->file);
 }
 
 int symbol_table_build(struct symbol_table *table, struct elf_file *file, struct elf_file *debug)
 {
-    if (elf_file_each_function(file, add_function, table) ||
-        (debug && elf_file_each_function(debug, add_function, table)))
-        return -1;
+    table->files[0] = file;
+    table->files[1] = debug;
+    for (size_t i = 0; i < COUNT_OF(table->files) && table->files[i]; i++)
+        if (elf_file_each_nameless_function(table->files[i], add_function,
+                                            &(struct source){table, i}))
+            return -1;
     range_index_sort(&table->exported);
     range_index_sort(&table->internal);
     return 0;
@@ -29,28 +37,39 @@ static bool is_plainer(const char *name, const char *other)
     return (order ? order : strcmp(name, other)) < 0;
 }
 
-static const struct indexed_range *best_alias(const struct range_index *index, uint64_t address)
+static const char *read_name(const struct symbol_table *table, const struct indexed_range *symbol,
+                             struct elf_name *name)
 {
-    const struct indexed_range *best = range_index_find(index, address, NULL), *alias = best;
+    return elf_file_name_at(table->files[symbol->value % 2], symbol->value / 2, name);
+}
 
-    while (alias && (alias = range_index_find(index, address, alias)) &&
-           alias->start == best->start)
-        if (is_plainer((const char *)alias->value, (const char *)best->value))
-            best = alias;
+static const char *plainest_alias(struct symbol_table *table, const struct range_index *index,
+                                  const struct indexed_range *first, uint64_t address)
+{
+    const char *best = NULL;
+
+    for (const struct indexed_range *alias = first; alias && alias->start == first->start;
+         alias = range_index_find(index, address, alias)) {
+        const char *name = read_name(table, alias, &table->rival);
+
+        if (name && (!best || is_plainer(name, best)))
+            best = memcpy(table->found.text, name, strlen(name) + 1);
+    }
     return best;
 }
 
-const char *symbol_table_find(const struct symbol_table *table, uint64_t address, uint64_t *start)
+const char *symbol_table_find(struct symbol_table *table, uint64_t address, uint64_t *start)
 {
-    const struct indexed_range *best = best_alias(&table->exported, address);
-    const struct indexed_range *internal = best_alias(&table->internal, address);
+    const struct indexed_range *exported = range_index_find(&table->exported, address, NULL);
+    const struct indexed_range *internal = range_index_find(&table->internal, address, NULL);
+    bool is_internal = !exported || (internal && internal->start > exported->start);
+    const struct indexed_range *first = is_internal ? internal : exported;
+    const char *name =
+        plainest_alias(table, is_internal ? &table->internal : &table->exported, first, address);
 
-    if (!best || (internal && internal->start > best->start))
-        best = internal;
-    if (!best)
-        return NULL;
-    *start = best->start;
-    return (const char *)best->value;
+    if (name)
+        *start = first->start;
+    return name;
 }
 
 void symbol_table_free(struct symbol_table *table)

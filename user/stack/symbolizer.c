@@ -105,8 +105,7 @@ int symbolizer_describe(struct symbolizer *symbolizer, uint64_t address,
     return result;
 }
 
-const char *symbolizer_symbol_at(const struct symbolizer *symbolizer, uint64_t address,
-                                 uint64_t *start)
+const char *symbolizer_symbol_at(struct symbolizer *symbolizer, uint64_t address, uint64_t *start)
 {
     return symbol_table_find(&symbolizer->symbols, address, start);
 }

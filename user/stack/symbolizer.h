@@ -26,6 +26,5 @@ void symbolizer_close(struct symbolizer *symbolizer);
 int symbolizer_describe(struct symbolizer *symbolizer, uint64_t address,
                         int (*visit)(void *context, const struct source_place *place),
                         void *context);
-/* The symbol, not demangled, of the function that covers an address, and its start. Or NULL. */
-const char *symbolizer_symbol_at(const struct symbolizer *symbolizer, uint64_t address,
-                                 uint64_t *start);
+/* The start of the function at an address, and its mangled name until the next call, or NULL. */
+const char *symbolizer_symbol_at(struct symbolizer *symbolizer, uint64_t address, uint64_t *start);
