@@ -61,5 +61,7 @@ int attacher_release_module(struct attacher *attacher, const struct module *modu
 int attacher_withdraw_module(struct attacher *attacher, const struct module *module);
 /* After that, drops all that is known of it. The module can be freed at once. */
 int attacher_forget_module(struct attacher *attacher, const struct module *module);
+/* Calls programs_prepare_lanes() without waiting. It is for one use. */
+int attacher_prepare_lanes(struct attacher *attacher);
 /* Closes a probe's descriptor without waiting. */
 void attacher_close_later(struct attacher *attacher, int fd);

@@ -172,7 +172,9 @@ static int attach_to_present_and_foreseen(struct session *session)
                              options->launched ? options->roots.items[0] : 0))
             return -1;
 
-    if (awaits_unknown_hal(session) && programs_prepare_lanes(session->programs))
+    /* Each takes the verifier a tenth of a second. Only a job yet to begin gains by the wait. */
+    bool needs_lanes = awaits_unknown_hal(session);
+    if (needs_lanes && !needs_a_library(options) && programs_prepare_lanes(session->programs))
         return -1;
 
     /* Reading PyTorch's unwind tables at its first event would stall the ring for too long. */
@@ -186,7 +188,7 @@ static int attach_to_present_and_foreseen(struct session *session)
             reachability_collect(&session->reachability))
             return -1;
     }
-    return 0;
+    return needs_lanes && needs_a_library(options) ? attacher_prepare_lanes(session->attacher) : 0;
 }
 
 /* A scan must know of every gap in the probes on an allocator. */
