@@ -5,7 +5,7 @@ from statistics import median
 
 from figures import print_table, print_target, require, share, spread
 from jobs import HalJob
-from tracers import Bpftrace, Floor, Msleaks, new_folder, other_modes
+from tracers import OTHER_MODES, Bpftrace, Floor, Msleaks, new_folder
 from variants import Variant, added_ratios, is_installed, take_turns
 
 ROUNDS = 40
@@ -42,7 +42,7 @@ def compare(build, scratch, rounds, hal):
         untraced = add("untraced")
         floor = add("floor: 3 empty probes", lambda job: Floor(build, scratch, job, *FLOOR_PROBES))
         four = add("our 4 probes, empty", lambda job: Floor(build, scratch, job, *OUR_PROBES))
-        modes = [add_ours(), *(add_ours(*flags) for flags in other_modes(build))]
+        modes = [add_ours(), *(add_ours(*flags) for flags in OTHER_MODES)]
         ours, readers = modes[0], modes.copy()
         if is_installed("bpftrace"):
             readers.append(add("bpftrace", lambda job: Bpftrace(scratch, job, "trace.bt")))

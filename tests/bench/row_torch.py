@@ -5,7 +5,7 @@ from statistics import median
 
 from figures import print_table, print_target, require, share, spread
 from jobs import TorchJob
-from tracers import Floor, Msleaks, other_modes, seconds_worked
+from tracers import OTHER_MODES, Floor, Msleaks, seconds_worked
 from variants import Variant, added_ratios, ratios, take_turns
 
 ROUNDS = 40
@@ -28,7 +28,7 @@ def measure(build, scratch, rounds):
         untraced, again, memray = add("untraced"), add("untraced again"), add("memray")
         memray.job.ask(f"memray {scratch / 'memray.bin'}")
         floor = add("empty probes", lambda job: Floor(build, scratch, job, job.NEW, job.DELETE))
-        modes = [add_ours(), *(add_ours(*flags) for flags in other_modes(build))]
+        modes = [add_ours(), *(add_ours(*flags) for flags in OTHER_MODES)]
         for mode in modes:
             mode.take_turn(STEPS)  # names its stacks
         worked = {mode: -seconds_worked(mode.tracer.pid) for mode in modes}

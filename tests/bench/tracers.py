@@ -25,11 +25,6 @@ class Kept(NamedTuple):
     whole_stacks: Optional[int] = None
 
 
-def other_modes(build):
-    usage = subprocess.check_output([build / "msleaks-bpf", "record", "--help"], text=True)
-    return [flags for flags in OTHER_MODES if flags[0] in usage]
-
-
 def new_folder(scratch):
     return Path(tempfile.mkdtemp(dir=scratch))
 
