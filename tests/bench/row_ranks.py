@@ -34,7 +34,7 @@ def measure(build, scratch, rounds):
         tracer = running.enter_context(Msleaks(build, scratch, jobs))
         _, first_percent = one_second(jobs, tracer)
         rates, percents = zip(*(one_second(jobs, tracer) for _ in range(rounds)))
-        resident = tracer.resident_megabytes()
+        memory = tracer.megabytes()
 
     allocations = (rounds + 1) * RATE
     tracer.require_accounted_for(2 * allocations - RANKS * LIVE_BLOCKS)
@@ -49,6 +49,6 @@ def measure(build, scratch, rounds):
         ("The tracer's share of one core, %", spread(percents, 1)),
         ("The same in the first second, when stacks are new", f"{first_percent:.1f}"),
     )
-    print(f"  The tracer's resident MB: {resident}.")
+    print(f"  The tracer holds {memory}.")
     print_target("no event or stack lost", not summary["lost"]["events"] and whole == allocations)
     print_target(f"under {TARGET_PERCENT}% of one core", median(percents) < TARGET_PERCENT)

@@ -16,7 +16,8 @@ from variants import is_installed
 
 ROUNDS = 10
 TRACING_SECONDS = 0.5
-IDLE_SECONDS = 3
+LULL_SECONDS = 6  # after which it has closed the symbols
+IDLE_SECONDS = 5
 TARGET_START_MS, TARGET_STOP_MS = 1000, 100
 START, LAST_EVENT, REPORT, EXIT = STAGES = (
     "From the command to Tracing",
@@ -83,12 +84,15 @@ def print_cost_at_rest(build, scratch, job):
     with Msleaks(build, scratch, [job]) as tracer:
         job.run(2)
         tracer.wait_until_idle()
+        at_first = tracer.megabytes()
+        time.sleep(LULL_SECONDS)
         worked = seconds_worked(tracer.pid)
         time.sleep(IDLE_SECONDS)
         percent = 100 * (seconds_worked(tracer.pid) - worked) / IDLE_SECONDS
-        resident = tracer.resident_megabytes()
+        later = tracer.megabytes()
     print(f"  While the job rests, msleaks-bpf takes {percent:.2f}% of a core.")
-    print(f"  Its resident MB: {resident}.")
+    print(f"  Once the stacks are named, it holds {at_first}.")
+    print(f"  After a lull in new frames: {later}.")
 
 
 def measure(build, scratch, rounds):
@@ -110,4 +114,5 @@ def measure(build, scratch, rounds):
 
     ours = times["msleaks-bpf"]
     print_target("Tracing in under 1 s", median(ours[START]) < TARGET_START_MS)
+    print(f"  The latest event in any round came {max(ours[LAST_EVENT]):.0f} ms after Ctrl-C.")
     print_target(f"events stop within {TARGET_STOP_MS} ms", max(ours[LAST_EVENT]) <= TARGET_STOP_MS)

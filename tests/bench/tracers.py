@@ -6,6 +6,7 @@ import signal
 import subprocess
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple, Optional
 
@@ -131,11 +132,19 @@ class Msleaks(Tracer):
         seen, lost = self.kept().events, self.summary()["lost"]["events"]
         require(seen + lost == events, f"of {events} events, {seen} were seen and {lost} lost")
 
-    def resident_megabytes(self):
+    def megabytes(self):
+        """Its own memory and its BPF maps. Resident memory would count the ring twice."""
         status = Path(f"/proc/{self.pid}/status").read_text()
-        parts = {"Anon": "its own", "File": "mapped files and the ring"}
-        sizes = {part: int(re.search(rf"Rss{part}:\s*(\d+)", status).group(1)) for part in parts}
-        return ", ".join(f"{sizes[part] * 1024 / 1e6:.0f} {name}" for part, name in parts.items())
+        own = int(re.search(r"RssAnon:\s*(\d+)", status).group(1)) * 1024
+        maps = {}
+        for descriptor in Path(f"/proc/{self.pid}/fdinfo").iterdir():
+            with suppress(FileNotFoundError):  # it opens files in /proc now and then
+                fields = dict(
+                    re.findall(r"^(map_id|memlock):\s*(\d+)", descriptor.read_text(), re.M)
+                )
+                if "map_id" in fields:
+                    maps[fields["map_id"]] = int(fields["memlock"])
+        return f"{own / 1e6:.0f} MB of its own, and {sum(maps.values()) / 1e6:.0f} MB of BPF maps"
 
 
 class Bpftrace(Tracer):

@@ -9,6 +9,7 @@
 #include "cli/top.h"
 #include "output/summary_json.h"
 
+#include <fcntl.h>
 #include <sys/resource.h>
 #include <sys/utsname.h>
 #include <unistd.h>
@@ -16,6 +17,7 @@
 
 /* Past this, formats that were not asked for by name would take minutes and gigabytes. */
 #define MAX_EVENTS_FOR_DEFAULT_FORMATS 5000000
+#define USUAL_DESCRIPTORS 2000
 #define PYTHON_SAMPLE_NS (5 * NS_PER_MS)
 
 static int write_summary(const struct summary *summary, const struct folder *folder,
@@ -135,6 +137,8 @@ static void raise_file_limit(void)
 
     if (!getrlimit(RLIMIT_NOFILE, &limit))
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
+    /* Once there are threads, each doubling of the table waits tens of milliseconds for RCU. */
+    close(fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, USUAL_DESCRIPTORS));
 }
 
 /* A command can set it for itself, as in `env LD_LIBRARY_PATH=... job`. */

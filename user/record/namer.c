@@ -3,12 +3,19 @@
 #include "base/error.h"
 #include "record/call_sites.h"
 
+#include <malloc.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 /* Names can wait. The job and the ring cannot. */
 #define NAMER_NICENESS 15
+/*
+ * A training loop soon shows no new frames, and PyTorch's symbols and DWARF take over 100 MB. They
+ * are closed after a lull. The lull needed doubles each time, so that reopening stays rare.
+ */
+#define SHORTEST_LULL_NS (5 * NS_PER_SECOND)
+#define LONGEST_LULL_NS (600 * NS_PER_SECOND)
 
 /* Either is NULL if it could not be opened. */
 struct module_reader {
@@ -23,6 +30,7 @@ struct naming {
     char *python_file;
     const struct module *module; /* borrowed */
     uintptr_t forgotten_module;
+    bool forgets_all;
     struct frame_record frame;
     bool is_return_address;
     ARRAY(struct symbol_record) symbols;
@@ -101,6 +109,15 @@ static void close_reader(struct module_reader *reader)
     symbolizer_close(reader->symbolizer);
 }
 
+static void close_readers(struct namer *namer)
+{
+    struct module_reader *reader;
+
+    map_for_each (reader, &namer->readers)
+        close_reader(reader);
+    map_clear(&namer->readers);
+}
+
 static void run_naming(struct job *job, void *context)
 {
     struct naming *naming = (struct naming *)job;
@@ -110,6 +127,10 @@ static void run_naming(struct job *job, void *context)
     if (forgotten) {
         close_reader(forgotten);
         map_remove(&namer->readers, naming->forgotten_module);
+    }
+    if (naming->forgets_all) {
+        close_readers(namer);
+        malloc_trim(0);
     }
     if (naming->module)
         describe_frame(namer, naming);
@@ -140,48 +161,45 @@ static void naming_free(struct naming *naming)
 int namer_start(struct namer *namer)
 {
     namer->readers = MAP_OF(struct module_reader);
+    namer->lull = SHORTEST_LULL_NS;
     return worker_start(&namer->worker, run_naming, namer);
 }
 
 void namer_free(struct namer *namer)
 {
-    struct module_reader *reader;
-
     worker_stop(&namer->worker);
     for (struct job *job; (job = worker_collect(&namer->worker));)
         naming_free((struct naming *)job);
-    map_for_each (reader, &namer->readers)
-        close_reader(reader);
-    map_clear(&namer->readers);
+    close_readers(namer);
     sources_kept_free(&namer->sources);
+}
+
+static int submit(struct namer *namer, struct naming wanted)
+{
+    struct naming *naming = malloc(sizeof(*naming));
+
+    if (!naming)
+        return fail_no_memory();
+    *naming = wanted;
+    module_borrow(naming->module);
+    namer->unwritten++;
+    worker_submit(&namer->worker, &naming->job);
+    return 0;
 }
 
 int namer_request(struct namer *namer, const struct module *module,
                   const struct frame_record *frame, bool is_return_address,
                   const struct viewpoint *viewpoint)
 {
-    struct naming *naming = malloc(sizeof(*naming));
-
-    if (!naming)
-        return fail_no_memory();
-    *naming = (struct naming){.viewpoint = viewpoint,
-                              .module = module,
-                              .frame = *frame,
-                              .is_return_address = is_return_address};
-    module_borrow(module);
-    worker_submit(&namer->worker, &naming->job);
-    return 0;
+    return submit(namer, (struct naming){.viewpoint = viewpoint,
+                                         .module = module,
+                                         .frame = *frame,
+                                         .is_return_address = is_return_address});
 }
 
 int namer_forget(struct namer *namer, const struct module *module)
 {
-    struct naming *naming = malloc(sizeof(*naming));
-
-    if (!naming)
-        return fail_no_memory();
-    *naming = (struct naming){.forgotten_module = (uintptr_t)module};
-    worker_submit(&namer->worker, &naming->job);
-    return 0;
+    return submit(namer, (struct naming){.forgotten_module = (uintptr_t)module});
 }
 
 int namer_request_source(struct namer *namer, const struct live_process *process, uint64_t time,
@@ -189,14 +207,12 @@ int namer_request_source(struct namer *namer, const struct live_process *process
 {
     if (!namer->sources.wanted || !path)
         return 0;
-    struct naming *naming = calloc(1, sizeof(*naming));
-    if (!naming || !(naming->python_file = strdup(path))) {
-        free(naming);
-        return fail_no_memory();
-    }
-    naming->viewpoint = sources_viewpoint(&namer->sources, process, time);
-    worker_submit(&namer->worker, &naming->job);
-    return 0;
+    struct naming naming = {.viewpoint = sources_viewpoint(&namer->sources, process, time),
+                            .python_file = strdup(path)};
+    int status = naming.python_file ? submit(namer, naming) : fail_no_memory();
+    if (status)
+        free(naming.python_file);
+    return status;
 }
 
 static int write_naming(const struct naming *naming, struct journal *journal)
@@ -212,15 +228,31 @@ static int write_naming(const struct naming *naming, struct journal *journal)
     return naming->call.text ? journal_write(journal, NULL, 0, &call) : 0;
 }
 
-int namer_write(struct namer *namer, struct journal *journal)
+static int write_finished(struct namer *namer, struct journal *journal)
 {
     int status = 0;
 
     for (struct job *job; !status && (job = worker_collect(&namer->worker));) {
-        status = write_naming((struct naming *)job, journal);
-        naming_free((struct naming *)job);
+        struct naming *naming = (struct naming *)job;
+
+        namer->unwritten--;
+        if (naming->module)
+            namer->named_at = monotonic_ns();
+        status = write_naming(naming, journal);
+        naming_free(naming);
     }
     return status;
+}
+
+int namer_write(struct namer *namer, struct journal *journal)
+{
+    if (write_finished(namer, journal))
+        return -1;
+    if (namer->unwritten || !namer->named_at || monotonic_ns() - namer->named_at < namer->lull)
+        return 0;
+    namer->named_at = 0;
+    namer->lull = MIN(2 * namer->lull, LONGEST_LULL_NS);
+    return submit(namer, (struct naming){.forgets_all = true});
 }
 
 int namer_finish(struct namer *namer, struct journal *journal)
@@ -229,5 +261,5 @@ int namer_finish(struct namer *namer, struct journal *journal)
     namer->is_awaited = true;
     restore_priority(namer);
     worker_stop(&namer->worker);
-    return namer_write(namer, journal) ?: sources_write_refusals(&namer->sources, journal);
+    return write_finished(namer, journal) ?: sources_write_refusals(&namer->sources, journal);
 }

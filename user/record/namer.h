@@ -11,6 +11,9 @@ struct namer {
     struct worker worker;
     struct map readers; /* by the module's address; the worker's own */
     struct sources_kept sources;
+    size_t unwritten;
+    uint64_t named_at; /* when a frame last was; 0 while no symbols are open */
+    uint64_t lull;     /* after which they are closed */
     atomic_int thread; /* once it has lowered its priority */
     atomic_bool is_awaited;
 };
@@ -27,7 +30,7 @@ int namer_request_source(struct namer *namer, const struct live_process *process
                          const char *path);
 /* Closes its symbols. It must not be borrowed, and can be freed at once. */
 int namer_forget(struct namer *namer, const struct module *module);
-/* Writes the names that are ready. */
+/* Writes the names that are ready, and closes all symbols after a lull. */
 int namer_write(struct namer *namer, struct journal *journal);
 /* Waits for the rest, and writes them. */
 int namer_finish(struct namer *namer, struct journal *journal);
