@@ -3,6 +3,7 @@
 #include "analysis/book_order.h"
 #include "analysis/diagnosis.h"
 #include "analysis/passes.h"
+#include "analysis/stack_limits.h"
 #include "base/error.h"
 #include "base/units.h"
 #include "capture/reader.h"
@@ -206,7 +207,8 @@ struct summary *summary_build(const char *capture_path, int fd,
 {
     struct summary *summary = summary_new(capture_path, fd, options);
 
-    if (!summary || passes_read(summary, progress) || list_results(summary) || diagnose(summary)) {
+    if (!summary || passes_read(summary, progress) || check_stack_limits(summary) ||
+        list_results(summary) || diagnose(summary)) {
         summary_free(summary);
         return NULL;
     }

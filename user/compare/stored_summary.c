@@ -1,5 +1,6 @@
 /* Reads back what a comparison needs of a summary's JSON. */
 #include "base/error.h"
+#include "base/json_size.h"
 #include "base/safe_file.h"
 #include "base/text.h"
 #include "compare/run.h"
@@ -186,6 +187,10 @@ static cJSON *parse_file(const char *path)
     char *text =
         fits ? mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, fd, 0) : MAP_FAILED;
     close(fd);
+    if (text != MAP_FAILED && json_has_too_many_values(text, (size_t)status.st_size)) {
+        munmap(text, (size_t)status.st_size);
+        text = MAP_FAILED;
+    }
     if (text == MAP_FAILED) {
         fail("%s is too large to read as a summary; compare with its capture", path);
         return NULL;

@@ -1,6 +1,7 @@
 #include "hotspots/visualize.h"
 
 #include "base/error.h"
+#include "base/json_size.h"
 #include "base/text.h"
 #include "capture/format.h"
 
@@ -11,8 +12,6 @@
 
 #define MAX_BLOCKS 100000
 #define MAX_SOURCE_BYTES (256 << 20)
-/* cJSON takes about 80 bytes for each. */
-#define MAX_JSON_VALUES 16000000
 
 struct walk {
     struct visualize *data;
@@ -57,15 +56,6 @@ static int read_source(struct walk *walk, uint64_t start, size_t size)
     return source->text ? 0 : -1;
 }
 
-static size_t count_values(const char *json)
-{
-    size_t count = 0;
-
-    for (; *json; json++)
-        count += *json == ',' || *json == '[' || *json == '{';
-    return count;
-}
-
 static int read_table(const struct walk *walk, struct visualize_table *table, uint8_t type,
                       uint64_t start, size_t size)
 {
@@ -74,7 +64,7 @@ static int read_table(const struct walk *walk, struct visualize_table *table, ui
     char *json = read_text(walk, start, size);
     if (!json)
         return -1;
-    bool fits = count_values(json) <= MAX_JSON_VALUES;
+    bool fits = !json_has_too_many_values(json, strlen(json));
     table->document = fits ? cJSON_Parse(json) : NULL;
     free(json);
     if (cJSON_IsObject(table->document))
@@ -131,7 +121,7 @@ int visualize_read(struct visualize *data, const char *path, int fd)
     int result = walk.size ? 0 : fail("it is empty");
     while (!result && offset < walk.size)
         result = read_block(&walk, &offset);
-    if (!result && !visualize_arrange(data))
+    if (!result && !visualize_arrange(data, walk.size))
         return 0;
     return fail("cannot read %s as a visualize_data.bin: %s; give a whole file from msProf or "
                 "--format hotspots",

@@ -62,4 +62,4 @@ const cJSON *visualize_value(const struct visualize_row *row, const struct visua
 const char *visualize_block_name(uint8_t type);
 
 /* visualize_tables.c: fills in all that follows from the two documents. */
-int visualize_arrange(struct visualize *data);
+int visualize_arrange(struct visualize *data, uint64_t file_size);

@@ -1,7 +1,7 @@
 /* Finds the cores, columns and files of the two JSON blocks, and each file's instructions. */
 #include "base/error.h"
 #include "base/map.h"
-#include "hotspots/visualize.h"
+#include "hotspots/visualize_size.h"
 
 #include <xxhash.h>
 
@@ -24,6 +24,7 @@ struct arranging {
     ARRAY(size_t) of_file;              /* indexes in those */
     struct map texts;                   /* const char *, by a hash of the path */
     uint64_t links;
+    struct shown_size shown;
 };
 
 static const cJSON *member(const cJSON *object, const char *key)
@@ -244,7 +245,7 @@ static int add_file(struct arranging *arranging, const cJSON *object)
                        (struct visualize_row){located->values, line_of(data, located, path)}))
             return -1;
     }
-    return 0;
+    return shown_size_add(&arranging->shown, file);
 }
 
 static int add_files(struct arranging *arranging)
@@ -270,14 +271,14 @@ static int add_files(struct arranging *arranging)
         if (!status && !located->file)
             status = array_push(&rest.instructions, (struct visualize_row){located->values});
     if (!status && rest.instructions.count && !(status = array_push(&data->files, rest)))
-        return 0;
+        return shown_size_add(&arranging->shown, &rest);
     array_free(&rest.instructions);
     return status;
 }
 
-int visualize_arrange(struct visualize *data)
+int visualize_arrange(struct visualize *data, uint64_t file_size)
 {
-    struct arranging arranging = {data, .texts = MAP_OF(const char *)};
+    struct arranging arranging = {data, .texts = MAP_OF(const char *), .shown = {data, file_size}};
     bool failed = describe_table(&data->lines, "Files", line_dtypes(data)) ||
                   describe_table(&data->instructions, "Instructions", instruction_dtypes(data)) ||
                   locate_instructions(&arranging) || add_files(&arranging);

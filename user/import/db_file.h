@@ -2,7 +2,15 @@
 #pragma once
 
 #include <sqlite3.h>
+#include <stdint.h>
+
+struct db_input {
+    const char *path;
+    sqlite3 *db;
+    uint64_t size; /* with its logs */
+    uint64_t progress_calls;
+};
 
 /* Close the database either way. */
-int db_file_open(const char *path, sqlite3 **db);
-int fail_db(const char *path, sqlite3 *db);
+int db_file_open(struct db_input *input, const char *path);
+int fail_db(const struct db_input *input);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #define COLON "\\x3a"
+#define MAX_ATTR_SIZE (1 << 20)
 
 static void add(struct attributes *attributes, const char *key, const char *value)
 {
@@ -38,10 +39,17 @@ static bool parse_json(struct attributes *attributes, const char *text)
 /* Our own export spells out a colon in a value. */
 static char *restore_colons(char *value)
 {
-    for (char *colon = value; (colon = strstr(colon, COLON));) {
-        *colon++ = ':';
-        memmove(colon, colon + strlen(COLON) - 1, strlen(colon + strlen(COLON) - 1) + 1);
+    char *end = strstr(value, COLON);
+
+    if (!end)
+        return value;
+    for (const char *next = end; *next; end++) {
+        bool is_colon = !strncmp(next, COLON, strlen(COLON));
+
+        *end = (char)(is_colon ? ':' : *next);
+        next += is_colon ? strlen(COLON) : 1;
     }
+    *end = '\0';
     return value;
 }
 
@@ -75,6 +83,9 @@ int attributes_parse(struct attributes *attributes, struct dump_row *row)
     attributes->json = NULL;
     if (is_absent(text))
         return 0;
+    if (length > MAX_ATTR_SIZE)
+        return fail_cell(row, COLUMN_ATTR,
+                         "it has over 1 MiB, which is more than is read; remove that row");
     *(char *)mempcpy(shown, text, MIN(length, sizeof(shown) - 1)) = '\0';
     if (text[0] == '{' && text[length - 1] == '}') {
         bool is_json = text[1 + strspn(text + 1, " \n")] == '"';

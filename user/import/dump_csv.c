@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "import/dump_quotes.h"
 #include "import/dump_row.h"
+#include "import/file_kind.h"
 #include "import/text_lines.h"
 
 #include <csv.h>
@@ -11,6 +12,7 @@
 #define SEPARATORS ",;\t|"
 #define MAX_LINES_ABOVE_HEADER 100
 #define MAX_MARK_SIZE (64 << 10)
+#define MAX_MARK_LINES 1000
 #define PARSER_BLOCK_SIZE (64 << 10)
 
 typedef ARRAY(char) buffer;
@@ -24,6 +26,7 @@ struct csv_reader {
     char separator;
     bool has_vendor_order;
     bool in_row; /* the parser has been given a part of one */
+    size_t row_size;
     bool is_ending;
     int result;
 
@@ -168,7 +171,8 @@ static int join_lines(struct csv_reader *reader, struct raw_name *name)
     joined->count = 0;
     if (append(joined, lines->text, lines->length))
         return -1;
-    while (name->state == NAME_GOES_ON && joined->count < MAX_MARK_SIZE) {
+    for (uint64_t last = lines->number + MAX_MARK_LINES;
+         name->state == NAME_GOES_ON && joined->count < MAX_MARK_SIZE && lines->number < last;) {
         int more = text_lines_next(lines);
 
         lines->is_held = more > 0 && looks_like_row(lines->text, ',');
@@ -187,6 +191,7 @@ static int begin_row(struct csv_reader *reader)
     struct raw_name name = reader->has_vendor_order ? find_raw_name(text) : (struct raw_name){0};
 
     reader->row.number++;
+    reader->row_size = reader->lines.length;
     reader->in_row = true;
     if (name.state == NAME_GOES_ON) {
         if (join_lines(reader, &name))
@@ -204,6 +209,10 @@ static int continue_row(struct csv_reader *reader)
                     ": a quote is still open where the next row begins (line %" PRIu64
                     "); mend the row, or remove it",
                     reader->row.path, reader->row.number, reader->lines.number);
+    if ((reader->row_size += reader->lines.length) > MAX_ROW_SIZE)
+        return fail("%s, row %" PRIu64 ": a quote is still open after %d MiB; mend the row, or "
+                    "remove it",
+                    reader->row.path, reader->row.number, MAX_ROW_SIZE >> 20);
     return feed(reader, reader->lines.text, reader->lines.length);
 }
 

@@ -1,17 +1,22 @@
 /* The rows of a dump's SQLite file. */
 #include "base/array.h"
 #include "base/error.h"
+#include "base/expansion.h"
 #include "import/db_file.h"
 #include "import/dump_row.h"
 
-/* A view of that name would be a program, and need never end. */
+/* A view of that name, or a column that is computed, would be a program. */
 #define FIND_TABLE                                                                                 \
-    "SELECT 'SELECT * FROM ' || name FROM sqlite_master WHERE type = 'table' AND "                 \
+    "SELECT 'SELECT * FROM ' || t.name, (SELECT max(hidden) FROM pragma_table_xinfo(t.name)) "     \
+    "FROM sqlite_master t WHERE type = 'table' AND "                                               \
     "lower(name) IN ('memscope_dump', 'leaks_dump') ORDER BY lower(name) DESC"
 
+/* For each byte of the file. A number grows a little; a column's default is in every row. */
+#define TEXT_EXPANSION 8
+
 struct db_reader {
-    const char *path;
-    sqlite3 *db;
+    struct db_input input;
+    uint64_t text_size;
     sqlite3_stmt *rows;
     struct dump_header header;
     ARRAY(char) cells[COLUMN_COUNT];
@@ -20,17 +25,21 @@ struct db_reader {
 static int select_rows(struct db_reader *reader)
 {
     sqlite3_stmt *find = NULL;
-    int status = sqlite3_prepare_v2(reader->db, FIND_TABLE, -1, &find, NULL) ?: sqlite3_step(find);
+    int status =
+        sqlite3_prepare_v2(reader->input.db, FIND_TABLE, -1, &find, NULL) ?: sqlite3_step(find);
     int result = 0;
 
     if (status == SQLITE_DONE)
         result = fail("%s has no table leaks_dump or memscope_dump; give an msLeaks dump, with its "
                       "-wal file if it has one",
-                      reader->path);
+                      reader->input.path);
+    else if (status == SQLITE_ROW && sqlite3_column_int(find, 1))
+        result = fail("%s has a column that is computed; give the dump as it was written",
+                      reader->input.path);
     else if (status != SQLITE_ROW ||
-             sqlite3_prepare_v2(reader->db, (const char *)sqlite3_column_text(find, 0), -1,
+             sqlite3_prepare_v2(reader->input.db, (const char *)sqlite3_column_text(find, 0), -1,
                                 &reader->rows, NULL))
-        result = fail_db(reader->path, reader->db);
+        result = fail_db(&reader->input);
     sqlite3_finalize(find);
     return result;
 }
@@ -52,6 +61,10 @@ static int read_cell(struct db_reader *reader, struct dump_row *row, enum dump_c
         text++;
         length -= 2;
     }
+    if ((reader->text_size += length) > expansion_limit(reader->input.size, TEXT_EXPANSION))
+        return fail("%s gives more text than a file of its size can hold; give the dump as it was "
+                    "written",
+                    reader->input.path);
     if (array_reserve(&reader->cells[column], length + 1))
         return -1;
     row->cells[column] = reader->cells[column].items;
@@ -61,13 +74,13 @@ static int read_cell(struct db_reader *reader, struct dump_row *row, enum dump_c
 
 static int read_rows(struct db_reader *reader, const struct row_sink *sink)
 {
-    struct dump_row row = {reader->path, &reader->header};
+    struct dump_row row = {reader->input.path, &reader->header};
     int status;
 
     dump_header_init(&reader->header);
     for (int i = 0; i < sqlite3_column_count(reader->rows); i++)
         dump_header_add(&reader->header, sqlite3_column_name(reader->rows, i) ?: "");
-    if (dump_header_check(&reader->header, reader->path))
+    if (dump_header_check(&reader->header, reader->input.path))
         return -1;
     while ((status = sqlite3_step(reader->rows)) == SQLITE_ROW) {
         row.number++;
@@ -77,16 +90,16 @@ static int read_rows(struct db_reader *reader, const struct row_sink *sink)
         if (sink->take(sink->context, &row))
             return -1;
     }
-    return status == SQLITE_DONE ? 0 : fail_db(reader->path, reader->db);
+    return status == SQLITE_DONE ? 0 : fail_db(&reader->input);
 }
 
 int dump_db_read(const char *path, const struct row_sink *sink)
 {
-    struct db_reader reader = {path};
-    int result = db_file_open(path, &reader.db) ?: select_rows(&reader) ?: read_rows(&reader, sink);
+    struct db_reader reader = {0};
+    int result = db_file_open(&reader.input, path) ?: select_rows(&reader) ?: read_rows(&reader, sink);
 
     sqlite3_finalize(reader.rows);
-    sqlite3_close(reader.db);
+    sqlite3_close(reader.input.db);
     for (size_t i = 0; i < COLUMN_COUNT; i++)
         array_free(&reader.cells[i]);
     return result;

@@ -1,6 +1,9 @@
 /* Tells an input's kind from its first bytes. */
 #pragma once
 
+/* Of a line or a row of text, and of a cell in a db. Two stacks of 1,000 frames take far less. */
+#define MAX_ROW_SIZE (16 << 20)
+
 enum file_kind {
     FILE_CAPTURE,
     FILE_DB,

@@ -1,16 +1,20 @@
 /* The schema of a snapshot: its segments, blocks, history and frames. */
 #include "base/error.h"
+#include "base/expansion.h"
 #include "import/snapshot_state.h"
 
 #include <fnmatch.h>
 
 #define MAX_TIME_US ((UINT64_C(1) << 62) / 1000)
+/* For each of the pickle's values. Frames can share a name, which each is then stored with. */
+#define FRAME_TEXT_EXPANSION 1024
 
 struct parser {
     struct snapshot *snapshot;
     const struct pickle *pickle;
     struct map ids; /* of frames and stacks, by their value, since the memo repeats them */
     ARRAY(uint32_t) frames;
+    uint64_t frame_text;
     size_t budget; /* a real block or entry is a value of its own, so there cannot be more */
 };
 
@@ -61,7 +65,7 @@ static bool is_unknown(const char *text)
 }
 
 /* Both kinds are in one list, and only the file tells them apart. */
-static struct known_frame read_frame(const struct parser *parser, pickle_ref value)
+static struct known_frame read_frame(struct parser *parser, pickle_ref value)
 {
     const char *function = pickle_get_text(parser->pickle, value, "name");
     const char *file = pickle_get_text(parser->pickle, value, "filename");
@@ -70,6 +74,7 @@ static struct known_frame read_frame(const struct parser *parser, pickle_ref val
     uint64_t line = 0;
 
     pickle_get_integer(parser->pickle, value, "line", &line);
+    parser->frame_text += strlen(function ?: "") + strlen(file ?: "");
     frame.line = line <= UINT32_MAX ? (uint32_t)line : 0;
     if (!is_unknown(file) && (!strcmp(extension ?: "", ".so") || strstr(file, ".so.")))
         frame.module = file;
@@ -93,6 +98,9 @@ static int define_list(struct parser *parser, const struct pickle_value *list, u
             *frame = read_frame(parser, list->items[i]);
         if (!frame || array_push(&parser->frames, frame->id))
             return -1;
+        if (parser->frame_text >
+            expansion_limit(parser->pickle->values.count, FRAME_TEXT_EXPANSION))
+            return fail_schema(parser, "its frames repeat names that are too long", "");
         python_depth += frame->python;
     }
     snapshot->python_depth = MAX(snapshot->python_depth, python_depth);

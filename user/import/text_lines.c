@@ -1,5 +1,6 @@
 #include "import/text_lines.h"
 
+#include "base/array.h"
 #include "base/error.h"
 #include "import/file_kind.h"
 
@@ -44,18 +45,41 @@ static void drop_torn_end(struct text_lines *lines)
     lines->text[lines->length] = '\0';
 }
 
+/* Unlike getdelim(), it gives up on a line that never ends. */
+static int read_line(struct text_lines *lines)
+{
+    size_t length = 0;
+
+    for (int byte = EOF; byte != lines->line_end && (byte = getc_unlocked(lines->in)) != EOF;) {
+        if (length == MAX_ROW_SIZE)
+            return fail("%s has a line of over %d MiB (line %" PRIu64 "), which is more than is "
+                        "read; remove it",
+                        lines->path, MAX_ROW_SIZE >> 20, lines->number + 1);
+        if (length + 2 > lines->capacity &&
+            array_grow(&lines->text, &lines->capacity, length + 2, 1))
+            return -1;
+        lines->text[length++] = (char)byte;
+    }
+    if (ferror_unlocked(lines->in))
+        return fail_to_read_input(lines->path);
+    if (!length)
+        return 0;
+    lines->text[length] = '\0';
+    lines->length = length;
+    return 1;
+}
+
 int text_lines_next(struct text_lines *lines)
 {
     if (lines->is_held) {
         lines->is_held = false;
         return 1;
     }
-    ssize_t length = getdelim(&lines->text, &lines->capacity, lines->line_end, lines->in);
-    if (length <= 0)
-        return feof(lines->in) ? 0 : fail_to_read_input(lines->path);
+    int more = read_line(lines);
+    if (more <= 0)
+        return more;
     lines->number++;
-    lines->length = (size_t)length;
-    if (lines->text[length - 1] != lines->line_end)
+    if (lines->text[lines->length - 1] != lines->line_end)
         drop_torn_end(lines);
     if (strlen(lines->text) != lines->length || u8_check((uint8_t *)lines->text, lines->length))
         return fail("%s is not UTF-8 text (line %" PRIu64 "), nor a capture, db or snapshot; save "

@@ -28,6 +28,7 @@ struct db_export {
     struct map holders;      /* the process that holds each key */
     struct map file_indexes; /* by process, of those that need a file to themselves */
     ARRAY(struct db_file) files;
+    uint64_t text_size;
 };
 
 static const struct row_value *value_of(const struct vendor_row *row, const char *key)
@@ -139,6 +140,17 @@ static int adapt_block_row(struct db_file *file, struct vendor_row *row)
     return 0;
 }
 
+static size_t text_size_of(const struct vendor_row *row, struct stack_cells stacks)
+{
+    size_t size =
+        strlen(row->name ?: "") + strlen(stacks.python ?: "") + strlen(stacks.native ?: "");
+
+    for (size_t i = 0; i < row->value_count; i++)
+        if (row->values[i].kind == VALUE_TEXT)
+            size += strlen(row->values[i].text ?: "");
+    return size;
+}
+
 static int write_row(void *context, const struct vendor_row *given)
 {
     struct db_export *export = context;
@@ -157,7 +169,9 @@ static int write_row(void *context, const struct vendor_row *given)
     if ((is_block_row(&row) && adapt_block_row(file, &row)) ||
         stack_columns_of(&export->stacks, &row, &stacks))
         return -1;
-    return db_table_add(&file->table, &row, stacks);
+    export->text_size += text_size_of(&row, stacks);
+    return export_check_size(export->job, export->text_size)
+               ?: db_table_add(&file->table, &row, stacks);
 }
 
 static int finish_file(struct db_export *export, size_t index)

@@ -1,6 +1,8 @@
 #include "output/export.h"
 
 #include "base/error.h"
+#include "base/expansion.h"
+#include "base/units.h"
 #include "output/export_job.h"
 
 #include <dirent.h>
@@ -95,6 +97,8 @@ FILE *export_open_with_suffix(struct export_job *job, const char *stem, const ch
         draft_begin(array_last(&job->drafts), &job->folder, name.text))
         return NULL;
     FILE *out = array_last(&job->drafts)->out;
+    /* From now on stdio knows its place in the file, and ftello() needs no system call. */
+    fseeko(out, 0, SEEK_CUR);
     __fsetlocking(out, FSETLOCKING_BYCALLER);
     return out;
 }
@@ -105,13 +109,43 @@ int export_fail_to_write(const struct export_job *job)
                 job->folder.path);
 }
 
+static uint64_t size_limit(const struct export_job *job)
+{
+    return expansion_limit(job->request->summary->length, CAPTURE_EXPANSION);
+}
+
+int export_check_size(const struct export_job *job, uint64_t size)
+{
+    if (job->published_size + size <= size_limit(job))
+        return 0;
+    return fail("--format %s passes %s, the limit for a capture of this size; choose a part with "
+                "--steps or --pid, or fewer frames with --call-stack",
+                job->format->name, label_bytes(size_limit(job)).text);
+}
+
+static uint64_t size_of_drafts(const struct export_job *job)
+{
+    uint64_t size = 0;
+
+    array_for_each (draft, &job->drafts)
+        size += (uint64_t)ftello(draft->out);
+    return size;
+}
+
 int export_check(const struct export_job *job, FILE *out)
 {
-    return ferror_unlocked(out) ? export_fail_to_write(job) : 0;
+    if (ferror_unlocked(out))
+        return export_fail_to_write(job);
+    if (job->published_size + (uint64_t)ftello(out) * job->drafts.count <= size_limit(job))
+        return 0;
+    return export_check_size(job, size_of_drafts(job));
 }
 
 int export_publish(struct export_job *job)
 {
+    job->published_size += size_of_drafts(job);
+    if (export_check_size(job, 0))
+        return -1;
     array_for_each (draft, &job->drafts)
         if (draft_publish(draft) ||
             array_push(&job->written->paths, relative_path(job->format, draft->name)))
