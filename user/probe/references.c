@@ -71,8 +71,10 @@ int references_find_text(struct elf_file *file, const char *text, address_list *
 
     if (references_find_bytes(file, text, starts))
         return -1;
-    for (uint64_t *start = starts->items + first; first < starts->count; first++, start++) {
+    for (; first < starts->count; first++) {
+        uint64_t *start = &starts->items[first];
         uint8_t before;
+
         for (int i = 0; i < MAX_PREFIX && elf_file_read(file, *start - 1, &before, 1) && before;
              i++)
             --*start;
