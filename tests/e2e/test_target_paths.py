@@ -178,8 +178,9 @@ def test_libraries_on_a_commands_path_are_read_as_the_user_who_ran_sudo(lab):
 def test_a_setuid_programs_paths_are_opened_as_the_user_who_ran_it(lab):
     path, wires = plant_libraries(lab)
     script = (
-        "import ctypes, os; ctypes.CDLL('libascend_hal.so'); os.setgroups([]); "
-        f"os.setresgid({NOBODY}, 0, 0); os.setresuid({NOBODY}, 0, 0); input('ready')"
+        "import ctypes, os; os.setgroups([]); "
+        f"os.setresgid({NOBODY}, 0, 0); os.setresuid({NOBODY}, 0, 0); "
+        "ctypes.CDLL('libascend_hal.so'); input('ready')"
     )
     child = lab.start(sys.executable, "-c", script, libraries=path)
     child.stdout.expect("ready")
