@@ -90,6 +90,17 @@ def test_the_csv_has_the_innermost_frames_in_the_vendors_form(recording):
         assert row["Call Stack(C)"] == ""
 
 
+def test_stacks_are_still_pythons_own_once_their_code_is_familiar(python):
+    tracer, job = python.record("stacks.py", "attached")
+    rounds = [[job.do(f"run shapes {shape}") for shape in SHAPES] for _ in range(2)]
+    results = tracer.stop()
+
+    for first, second in zip(*rounds):
+        for once, again in zip(first, second):
+            once.update({key: once[key] + again[key] for key in ("bytes", "calls")})
+        assert_stacks_equal(results, first)
+
+
 def test_execs_into_python_from_a_shell_and_from_python_are_followed(python):
     tracer = python.tracer("stacks.py", through=("sh", "-c", 'exec "$@"', "sh"))
     job = tracer.launched_job()

@@ -7,9 +7,7 @@ import pytest
 
 from harness import build, pythons
 from harness.job import Job
-from harness.pythons import Python, assert_stacks_equal
 from harness.results import assert_calls
-from test_python_stacks import SHAPES
 from test_stacks import COMMANDS, SIZES
 
 WITH_EVENTS = ("--format", "jsonl")
@@ -110,15 +108,3 @@ def test_code_that_takes_the_place_of_other_code_gets_its_own_stack(lab):
         assert_calls(site, "halMemAlloc", f"keep_in_{name}", "keep", "main")
         assert site["native"][1]["module"] == f"libsame_{name}.so"
     assert "keep_in_two" not in json.dumps([site for site in sites if site["stack_cut"]])
-
-
-@pytest.mark.parametrize("name", pythons.EACH)
-def test_python_stacks_are_still_pythons_own_once_their_code_is_familiar(lab, name):
-    tracer, job = Python(lab, name).record("stacks.py", "attached")
-    rounds = [[job.do(f"run shapes {shape}") for shape in SHAPES] for _ in range(2)]
-    results = tracer.stop()
-
-    for first, second in zip(*rounds):
-        for once, again in zip(first, second):
-            once.update({key: once[key] + again[key] for key in ("bytes", "calls")})
-        assert_stacks_equal(results, first)
