@@ -271,11 +271,12 @@ static void a_newer_version_names_the_remedy(void **state)
 static void records_written_by_hand_are_read(void **state)
 {
     static const uint8_t records[] = {
-        0x43, 5,  1, 0,    41, 1,    0,    0, 3,   'p', 'y', 0, /* process 1 is pid 41, "py" */
-        0x4a, 10, 1, 41,   0,  0x80, 0x01, 5, 100, 0,   0,   1,
-        1,    7,                                           /* 100 bytes at 64 on device 3 */
-        0x0a, 10, 0, 0x1f, 5,  50,   0,    0, 1,   1,   7, /* 50 bytes at 48 */
-        0x0c, 10, 0, 0x20,                                 /* a free of 64 */
+        0x43, 5,  1, 0,    41,   1,    0,    0, 3,   'p', 'y', 0, /* process 1 is pid 41, "py" */
+        0x4a, 10, 1, 41,   0,    0x80, 0x01, 5, 100, 0,   0,   1,
+        1,    7,                                             /* 100 bytes at 64 on device 3 */
+        0x0a, 10, 0, 0x1f, 5,    50,   0,    0, 1,   1,   7, /* 50 bytes at 48 */
+        0x0c, 10, 0, 0x20,                                   /* a free of 64 */
+        0x89, 1,  0, 10,   0x40,                             /* 50 bytes again, at 96 */
     };
     struct sample *sample = *state;
 
@@ -284,9 +285,9 @@ static void records_written_by_hand_are_read(void **state)
     const struct book *book = summary->books.items[0];
     assert_string_equal(book->process->command, "py");
     assert_int_equal(book->device, 3);
-    assert_int_equal(book->live_bytes, 50);
+    assert_int_equal(book->live_bytes, 100);
     assert_int_equal(book->peak_bytes, 150);
-    assert_int_equal(summary->duration_ns, 35);
+    assert_int_equal(summary->duration_ns, 45);
 }
 
 static void invalid_records_in_a_sound_chunk_are_refused(void **state)
@@ -294,7 +295,7 @@ static void invalid_records_in_a_sound_chunk_are_refused(void **state)
     static const struct {
         const char *reason;
         size_t size;
-        uint8_t bytes[16];
+        uint8_t bytes[24];
     } cases[] = {
         {"unknown kind", 2, {63, 0}},
         {"unknown Python status", 5, {9, 0, 0, 0, 5}},
@@ -309,6 +310,14 @@ static void invalid_records_in_a_sound_chunk_are_refused(void **state)
         {"text that does not end", 4, {22, 0, 1, 'a'}},
         {"number that does not end", 2, {2, 0x80}},
         {"missing or repeated", 2, {1, 0}},
+        {"call that was not made", 3, {0x80, 0, 0}},
+        {"repeat that does not fit", 4, {0x89, 0, 0, 1}},
+        /* Each of these has a process and a free before its repeat. */
+        {"call that was not made", 16, {0x43, 0, 1, 0, 41, 1, 0, 0, 0, 12, 0, 0, 0, 0x80, 1, 0}},
+        {"process that is not defined",
+         18,
+         {0x43, 0, 1, 0, 41, 1, 0, 0, 0, 12, 0, 0, 0, 0xc0, 0, 0, 2, 0}},
+        {"time out of range", 24, {0x43, 0, 1, 0, 41, 1, 0, 0, 0, 12, 0, 0, 0, 0xb8, [23] = 0x41}},
     };
     struct sample *sample = *state;
     off_t offset = lseek(sample->fd, 0, SEEK_END);

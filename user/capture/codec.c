@@ -1,7 +1,8 @@
 #include "capture/codec.h"
 
-#include "capture/codec_header.h"
 #include "capture/codec_kinds.h"
+#include "capture/codec_repeats.h"
+#include "capture/codec_values.h"
 
 #define MAX_STAMP UINT64_C(99999999999999)
 
@@ -226,15 +227,45 @@ static bool is_known(enum record_kind kind)
            (kind < COUNT_OF(kinds) && (kinds[kind].code_fields || kinds[kind].needs_process));
 }
 
+static void code_header(struct codec *codec, struct record *record)
+{
+    struct previous_values *previous = &codec->previous;
+    bool new_thread = record->process != previous->process || record->tid != previous->tid;
+    uint8_t tag = code_up_to(codec, record->kind | (new_thread ? TAG_NEW_THREAD : 0),
+                             TAG_KIND_MASK | TAG_NEW_THREAD, "an unknown kind of record");
+
+    record->kind = tag & TAG_KIND_MASK;
+    previous->time += code_up_to(codec, record->time - previous->time, MAX_TIME - previous->time,
+                                 "a time out of range");
+    if (tag & TAG_NEW_THREAD) {
+        previous->process = code_u32(codec, record->process);
+        previous->tid = code_u32(codec, record->tid);
+    }
+    record->time = previous->time;
+    record->process = previous->process;
+    record->tid = previous->tid;
+}
+
 static bool code_record(struct codec *codec, struct record *record)
 {
+    codec->fault = NULL;
     code_header(codec, record);
     if (!is_known(record->kind))
         return refuse(codec, "an unknown kind of record");
-    check_place(codec, record);
+    if ((record->kind == RECORD_START) == codec->started)
+        refuse(codec, "a start record that is missing or repeated");
+    if (record->time < codec->latest_time)
+        refuse(codec, "a time that goes back");
     if (kinds[record->kind].code_fields)
         kinds[record->kind].code_fields(codec, record);
-    return accept_record(codec, record, kinds[record->kind].needs_process);
+    if (record->process > codec->defined.processes ||
+        (kinds[record->kind].needs_process && !record->process))
+        refuse(codec, "a process that is not defined");
+    if (codec->fault)
+        return false;
+    codec->started = true;
+    codec->latest_time = record->time;
+    return true;
 }
 
 void codec_resume(struct codec *codec, const struct capture_place *place)
@@ -249,32 +280,47 @@ void codec_begin_chunk(struct codec *codec, uint8_t *bytes, size_t size)
     codec->next = bytes;
     codec->end = bytes + size;
     codec->previous = (struct previous_values){0};
+    memset(codec->bases, 0, sizeof(codec->bases));
+    known_calls_clear(&codec->known, codec->decoding);
 }
 
 bool codec_encode(struct codec *codec, const struct record *record)
 {
     struct previous_values previous = codec->previous;
+    struct process_bases bases = codec->bases[record->process % PROCESS_BASES];
     struct defined_ids defined = codec->defined;
     uint8_t *beginning = codec->next;
     struct record copy = *record;
 
     /* CPUs can disagree about the time by a little, and the order of the stream is what counts. */
     copy.time = MAX(copy.time, codec->latest_time);
-    if (code_record(codec, &copy))
+    if (code_record(codec, &copy)) {
+        if (can_be_repeated(&copy))
+            shorten_if_repeated(codec, &copy, beginning, copy.time - previous.time);
         return true;
+    }
+    codec->bases[record->process % PROCESS_BASES] = bases;
     codec->previous = previous;
     codec->defined = defined;
     codec->next = beginning;
     return false;
 }
 
+/* Apart, so that a repeat does not pay for its prologue. */
+__attribute__((noinline)) static bool decode_in_full(struct codec *codec, struct record *record)
+{
+    memset(record, 0, sizeof(*record));
+    codec->decoding = true;
+    if (!code_record(codec, record))
+        return false;
+    if (can_be_repeated(record))
+        known_calls_learn(codec, record);
+    return true;
+}
+
 bool codec_decode(struct codec *codec, struct record *record)
 {
-    uint8_t kind = codec->next < codec->end ? *codec->next & ~TAG_NEW_THREAD : 0;
+    bool is_repeat = codec->next < codec->end && *codec->next & TAG_REPEAT;
 
-    *record = codec->blank;
-    if (kind == RECORD_ALLOC || kind == RECORD_FREE)
-        return decode_allocation_or_free(codec, record);
-    codec->decoding = true;
-    return code_record(codec, record);
+    return is_repeat ? decode_repeat(codec, record) : decode_in_full(codec, record);
 }

@@ -20,26 +20,66 @@ struct capture_place {
     struct defined_ids defined;
 };
 
+#define TAG_KIND_MASK 0x3f
+#define TAG_NEW_THREAD 0x40 /* the process and thread differ from the previous record's */
+#define TAG_REPEAT 0x80
+#define MAX_TIME (UINT64_C(1) << 62)
+
+#define MAX_KNOWN_CALLS 8192
+#define PROCESS_BASES 32 /* processes whose ids differ by this many share theirs */
+
 /* What a record is stored as a difference from. Each chunk starts from zeroes. */
 struct previous_values {
-    uint64_t time, address[LAYER_COUNT], stream, accessed;
-    struct pool_totals totals[LAYER_COUNT];
+    uint64_t time, accessed, correlation;
     uint32_t process, tid;
-    uint64_t correlation;
 };
 
-/* Start with zeroes, and use it in one direction only. */
+struct layer_bases {
+    uint64_t address, allocated, reserved, active;
+};
+
+/* The same for what each process has of its own, since the records of ranks alternate. */
+struct process_bases {
+    struct layer_bases layers[LAYER_COUNT];
+    uint64_t stream;
+};
+
+/* How a memory call is stored: a head, the address, and a tail of all its other members. */
+struct call_spelling {
+    struct {
+        uint64_t address, allocated, reserved, active, stream, correlation;
+    } changes;
+    uint32_t head, tail_size;
+    const uint8_t *tail;
+};
+
+struct known_call {
+    enum record_kind kind;
+    struct memory_record memory;
+    struct call_spelling spelling;
+};
+
+/* The allocations and frees that the chunk has in full. */
+struct known_calls {
+    uint32_t count;
+    uint16_t buckets[2 * MAX_KNOWN_CALLS]; /* a writer's hash table of 1 + their indexes */
+    struct known_call calls[MAX_KNOWN_CALLS];
+};
+
+/* Start with zeroes as far as `known.calls`, and use it in one direction only. */
 struct codec {
     uint8_t *next, *end;
     bool decoding;
     const char *fault; /* what was wrong with the last record */
     struct previous_values previous;
+    struct process_bases bases[PROCESS_BASES];
+    struct call_spelling spelling; /* of the latest call in full */
 
     bool started;
     uint64_t latest_time;
     struct defined_ids defined;
 
-    struct record blank; /* copying it is several times quicker than x86's inline memset */
+    struct known_calls known;
 
     /* What a decoded record points to, apart from its texts, which stay in the chunk. */
     struct start_record start;

@@ -16,7 +16,7 @@ void code_carried(struct codec *codec, struct record *record)
         refuse(codec, "a part of the wrong owner");
     state->layer = code_up_to(codec, state->layer, LAYER_COUNT - 1, "an unknown layer");
     state->device = code_device(codec, state->device);
-    state->address = code_difference(codec, state->address, &codec->previous.address[state->layer]);
+    state->address = code_address(codec, state->address, state->layer);
     state->stack = code_stack_id(codec, state->stack);
     state->unsampled = code_bool(codec, state->unsampled);
     state->api = code_name(codec, state->api);

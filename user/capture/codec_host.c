@@ -40,7 +40,7 @@ void code_unreachable(struct codec *codec, struct record *record)
 {
     struct unreachable_record *block = &record->unreachable;
 
-    block->address = code_difference(codec, block->address, &codec->previous.address[LAYER_HEAP]);
+    block->address = code_address(codec, block->address, LAYER_HEAP);
     block->form = code_up_to(codec, block->form, FORM_MAPPED, "an unknown form");
     block->indirectly = code_bool(codec, block->indirectly);
 }

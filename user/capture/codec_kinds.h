@@ -3,8 +3,6 @@
 
 #include "capture/codec.h"
 
-bool decode_allocation_or_free(struct codec *restrict codec, struct record *restrict record);
-
 void code_free(struct codec *codec, struct record *record);
 void code_failed_free(struct codec *codec, struct record *record);
 void code_allocation(struct codec *codec, struct record *record);

@@ -1,31 +1,48 @@
 /* The records of memory calls. */
-#include "capture/codec_header.h"
 #include "capture/codec_kinds.h"
+#include "capture/codec_repeats.h"
+#include "capture/codec_values.h"
 
-/* A call's first number is its layer and form, and a bit for each rare member that follows. */
+/* In a call's head. */
 #define LAYER_MASK 0xf
 #define FORM_SHIFT 8
 #define FORM_MASK 3
-enum {
-    HAS_TOTALS = 1 << 4,
-    HAS_ORIGIN = 1 << 5, /* of an allocation: api, owner and requested size. Of a free: a stack */
-    HAS_STREAM = 1 << 6,
-    AWAITS_STREAM = 1 << 7,
-    HAS_CORRELATION = 1 << 10,
-    HAS_DUMP_ID = 1 << 11,
-};
 
-static void code_totals(struct codec *codec, struct memory_record *call)
+/* A repeat of the call makes the same change again. */
+static uint64_t code_change(struct codec *codec, uint64_t value, uint64_t *base, uint64_t *change)
 {
-    struct pool_totals *totals = &call->totals, *previous = &codec->previous.totals[call->layer];
+    uint64_t before = *base;
 
-    totals->allocated = code_difference(codec, totals->allocated, &previous->allocated);
-    totals->reserved = code_difference(codec, totals->reserved, &previous->reserved);
-    totals->active = code_difference(codec, totals->active, &previous->active);
+    value = code_difference(codec, value, base);
+    *change = value - before;
+    return value;
+}
+
+static void code_changes(struct codec *codec, struct memory_record *call, uint64_t head)
+{
+    struct process_bases *bases = bases_of(codec);
+    struct layer_bases *layer = &bases->layers[call->layer];
+    struct pool_totals *totals = &call->totals;
+    __auto_type changes = &codec->spelling.changes;
+
+    call->address = code_change(codec, call->address, &layer->address, &changes->address);
+    codec->spelling.tail = codec->next;
+    if (head & HAS_TOTALS) {
+        totals->allocated =
+            code_change(codec, totals->allocated, &layer->allocated, &changes->allocated);
+        totals->reserved =
+            code_change(codec, totals->reserved, &layer->reserved, &changes->reserved);
+        totals->active = code_change(codec, totals->active, &layer->active, &changes->active);
+    }
+    if (head & HAS_STREAM)
+        call->stream = code_change(codec, call->stream, &bases->stream, &changes->stream);
+    if (head & HAS_CORRELATION)
+        call->correlation = code_change(codec, call->correlation, &codec->previous.correlation,
+                                        &changes->correlation);
 }
 
 /* Gives whether the call has an origin. */
-static inline bool code_call(struct codec *codec, struct memory_record *call, bool has_origin)
+static bool code_call(struct codec *codec, struct memory_record *call, bool has_origin)
 {
     uint64_t head = MIN((unsigned)call->layer, LAYER_MASK) | (uint64_t)call->form << FORM_SHIFT |
                     (call->totals.known ? HAS_TOTALS : 0) | (has_origin ? HAS_ORIGIN : 0) |
@@ -41,13 +58,8 @@ static inline bool code_call(struct codec *codec, struct memory_record *call, bo
     call->form = head >> FORM_SHIFT & FORM_MASK;
     call->awaits_stream = head & AWAITS_STREAM;
     call->totals.known = head & HAS_TOTALS;
-    call->address = code_difference(codec, call->address, &codec->previous.address[call->layer]);
-    if (call->totals.known)
-        code_totals(codec, call);
-    if (head & HAS_STREAM)
-        call->stream = code_difference(codec, call->stream, &codec->previous.stream);
-    if (head & HAS_CORRELATION)
-        call->correlation = code_correlation(codec, call->correlation);
+    codec->spelling.head = (uint32_t)head;
+    code_changes(codec, call, head);
     if (head & HAS_DUMP_ID)
         call->dump_id = code_u64(codec, call->dump_id);
     return head & HAS_ORIGIN;
@@ -102,20 +114,6 @@ void code_allocation(struct codec *codec, struct record *record)
     call->page = code_up_to(codec, call->page, PAGE_GIANT, "an unknown page type");
     call->space = code_u8(codec, call->space);
     call->owner_module = code_u8(codec, call->owner_module);
-}
-
-/* Nearly all records are these. Inlined whole, their description loses its encoding half. */
-__attribute__((flatten)) bool decode_allocation_or_free(struct codec *restrict codec,
-                                                        struct record *restrict record)
-{
-    codec->decoding = true;
-    code_header(codec, record);
-    check_place(codec, record);
-    if (record->kind == RECORD_FREE)
-        code_free(codec, record);
-    else
-        code_allocation(codec, record);
-    return accept_record(codec, record, true);
 }
 
 void code_failed_allocation(struct codec *codec, struct record *record)

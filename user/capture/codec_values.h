@@ -86,13 +86,30 @@ static inline bool code_bool(struct codec *codec, bool value)
     return code_up_to(codec, value, 1, "a flag that is neither 0 nor 1");
 }
 
-/* Zigzag, so that a short way down is as cheap as a short way up. */
+/* So that a short way down is as cheap as a short way up. */
+static inline uint64_t zigzag(uint64_t difference)
+{
+    return (difference << 1) ^ -(difference >> 63);
+}
+
+static inline uint64_t unzigzag(uint64_t number)
+{
+    return (number >> 1) ^ -(number & 1);
+}
+
 static inline uint64_t code_difference(struct codec *codec, uint64_t value, uint64_t *previous)
 {
-    uint64_t difference = value - *previous;
-    uint64_t zigzag = code_u64(codec, (difference << 1) ^ -(difference >> 63));
+    return *previous += unzigzag(code_u64(codec, zigzag(value - *previous)));
+}
 
-    return *previous += (zigzag >> 1) ^ -(zigzag & 1);
+static inline struct process_bases *bases_of(struct codec *codec)
+{
+    return &codec->bases[codec->previous.process % PROCESS_BASES];
+}
+
+static inline uint64_t code_address(struct codec *codec, uint64_t address, enum layer layer)
+{
+    return code_difference(codec, address, &bases_of(codec)->layers[layer].address);
 }
 
 /* The terminator is stored, so that a decoded text can be used where it lies. */

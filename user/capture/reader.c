@@ -148,7 +148,7 @@ static void show_progress(const struct capture_reader *reader, uint64_t done)
         reader->progress->update(reader->progress->context, done, reader->length);
 }
 
-static enum chunk_result next_chunk(struct capture_reader *reader)
+__attribute__((cold, noinline)) static enum chunk_result next_chunk(struct capture_reader *reader)
 {
     reader->offset += reader->chunk_size;
     if (reader->chunk_size)
@@ -190,7 +190,7 @@ static struct capture_reader *create(const char *path, int fd, uint64_t length,
         return NULL;
     }
     /* A merge has a reader for each host, and most use little of their buffers. */
-    memset(reader, 0, offsetof(struct capture_reader, stored));
+    memset(reader, 0, offsetof(struct capture_reader, codec.known.calls));
     reader->path = path;
     reader->fd = fd;
     if (!begin(reader, length, place))
@@ -215,7 +215,7 @@ void capture_reader_extend(struct capture_reader *reader, uint64_t length)
     reader->length = MAX(reader->length, length);
 }
 
-int capture_reader_next(struct capture_reader *reader, struct record *record)
+static inline int next_record(struct capture_reader *reader, struct record *record)
 {
     while (reader->codec.next == reader->codec.end) {
         enum chunk_result result = next_chunk(reader);
@@ -224,6 +224,11 @@ int capture_reader_next(struct capture_reader *reader, struct record *record)
             return result;
     }
     return codec_decode(&reader->codec, record) ? 1 : fail_damaged(reader, reader->codec.fault);
+}
+
+int capture_reader_next(struct capture_reader *reader, struct record *record)
+{
+    return next_record(reader, record);
 }
 
 void capture_reader_close(struct capture_reader *reader)
@@ -244,8 +249,7 @@ int capture_read(const char *path, int fd, uint64_t *length, const struct sink *
     if (!reader)
         return -1;
     reader->progress = progress;
-    while ((result = capture_reader_next(reader, &record)) > 0 &&
-           !sink->push(sink->context, &record))
+    while ((result = next_record(reader, &record)) > 0 && !sink->push(sink->context, &record))
         continue;
     *length = reader->offset;
     capture_reader_close(reader);
