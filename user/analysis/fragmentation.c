@@ -54,8 +54,7 @@ static int follow_pool(void *histories, const struct event *event)
 {
     const struct book *book = event->book;
 
-    if (event->record->kind != RECORD_ALLOC || !book || !book->pool.has_reserved ||
-        book->layer == LAYER_ATB)
+    if (!book || !book->pool.has_reserved || book->layer == LAYER_ATB)
         return 0;
     struct pool_history *history = map_ensure(histories, (uintptr_t)book);
     if (!history)
@@ -74,7 +73,7 @@ static int follow_pool(void *histories, const struct event *event)
 }
 
 const struct watcher fragmentation_watcher = {
-    start_watching, stop_watching, {.event = follow_pool}};
+    start_watching, stop_watching, {.event = follow_pool}, RECORD_BIT(RECORD_ALLOC)};
 
 /* The first half is the base, since every pool grows as its job warms up. */
 static bool keeps_growing(const struct pool_history *history, struct pool_growth *growth)

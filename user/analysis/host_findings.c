@@ -52,7 +52,7 @@ static int on_event(void *state, const struct event *event)
     const struct process *process = event->process;
     struct rss_watch *watch = state;
 
-    if (record->kind != RECORD_PROCESS_SAMPLE || !record->process_sample.rss)
+    if (!record->process_sample.rss)
         return 0;
     struct rss_trend *trend = map_ensure(&watch->trends, process->id);
     if (!trend)
@@ -65,7 +65,8 @@ static int on_event(void *state, const struct event *event)
     return history_extend(&trend->rss, trend->rss.samples + 1, trend->last.rss, 0);
 }
 
-const struct watcher rss_watcher = {start, release, {.event = on_event}};
+const struct watcher rss_watcher = {
+    start, release, {.event = on_event}, RECORD_BIT(RECORD_PROCESS_SAMPLE)};
 
 /* From the floor of the second part to that of the last, or 0 unless it rose all the way. */
 static uint64_t steady_growth(const struct history *rss, uint64_t *first_floor)

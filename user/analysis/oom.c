@@ -40,9 +40,6 @@ static void stop_watching(void *state)
 static int keep_oom(void *state, const struct event *event)
 {
     struct post_mortems *ooms = state;
-
-    if (event->record->kind != RECORD_OOM)
-        return 0;
     const struct oom *oom = array_last(&event->process->ooms);
     const struct device_memory *told = process_device_memory(event->process, event->book->device);
     uint64_t lead = oom->request.layer == LAYER_HAL ? 0 : POOL_QUESTION_NS;
@@ -60,7 +57,8 @@ static int keep_oom(void *state, const struct event *event)
     return array_push(&ooms->kept, kept);
 }
 
-const struct watcher oom_watcher = {start_watching, stop_watching, {.event = keep_oom}};
+const struct watcher oom_watcher = {
+    start_watching, stop_watching, {.event = keep_oom}, RECORD_BIT(RECORD_OOM)};
 
 const struct post_mortems *summary_ooms(const struct summary *summary)
 {

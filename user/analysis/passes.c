@@ -97,9 +97,6 @@ static int keep_fact(struct summary *summary, const struct record *record)
 static int keep_record(struct summary *summary, const struct record *record)
 {
     switch (record->kind) {
-    case RECORD_ALLOC:
-    case RECORD_FREE:
-        return 0;
     case RECORD_START:
         return keep_start(&summary->start, record->start) ?: choose_step_rule(summary);
     case RECORD_END:
@@ -120,19 +117,29 @@ static int keep_record(struct summary *summary, const struct record *record)
     }
 }
 
-static int on_first_pass(void *context, const struct record *record)
+/* Out of line, since allocations and frees are nearly all of a capture and need none of it. */
+__attribute__((noinline)) static int note_other_record(const struct first_pass *pass,
+                                                       const struct record *record)
 {
-    const struct first_pass *pass = context;
     const char *wanted = pass->summary->options.step_on;
 
-    if (mark_search_push(pass->marks, record) ||
-        (pass->onlooker && pass->onlooker->push(pass->onlooker->context, record)))
-        return -1;
     if (record->kind == RECORD_START &&
         (!wanted || !strcmp(wanted, record->start->step_on ?: "auto")))
         step_survey_use_carried(pass->survey);
+    return mark_search_push(pass->marks, record) ?: keep_record(pass->summary, record);
+}
+
+static int on_first_pass(void *context, const struct record *record)
+{
+    const struct first_pass *pass = context;
+
     pass->summary->duration_ns = record->time;
-    return keep_record(pass->summary, record) ?: activities_push(&pass->summary->activities, record) ?: step_survey_push(pass->survey, record);
+    if ((pass->onlooker && pass->onlooker->push(pass->onlooker->context, record)) ||
+        (record->kind != RECORD_ALLOC && record->kind != RECORD_FREE &&
+         note_other_record(pass, record)))
+        return -1;
+    return activities_push(&pass->summary->activities, record)
+               ?: step_survey_push(pass->survey, record);
 }
 
 static int read_again(const struct summary *summary, struct sink sink, struct progress *progress)
@@ -164,7 +171,7 @@ static int survey_steps(struct summary *summary, const struct sink *onlooker,
     if (!survey)
         return -1;
     int result = capture_read(summary->path, summary->fd, &summary->length, &sink, progress)
-                     ?: mark_search_check(&marks) ?: step_survey_end_pass(survey, &again);
+                     ?: mark_search_check(&marks, summary->duration_ns) ?: step_survey_end_pass(survey, &again);
     mark_search_free(&marks);
     if (!result && again)
         result = read_again(summary, (struct sink){push_to_survey, survey}, NULL)

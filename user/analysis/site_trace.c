@@ -124,7 +124,7 @@ static struct site_trace *update(struct tracer *tracer, const struct site *site,
     struct site_trace *trace = tracer_trace(tracer, site, timeline);
     if (trace)
         trace_take_level(trace, site);
-    if (site_has_drawn_blocks(site) && site->book->unsampled &&
+    if (site->book->unsampled && site_has_drawn_blocks(site) &&
         !update(tracer, site->book->unsampled, timeline))
         return NULL;
     return trace;
@@ -215,6 +215,7 @@ const struct watcher site_tracer = {
     start,
     release,
     {.event = on_event, .step_ended = on_step_ended, .process_ending = on_process_ending},
+    RECORD_BIT(RECORD_ALLOC) | RECORD_BIT(RECORD_FREE),
     tracer_take_carried};
 
 const struct timeline *timeline_of(struct summary *summary, const struct process *process)

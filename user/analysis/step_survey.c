@@ -251,18 +251,35 @@ static int end_process(struct step_survey *survey, size_t index)
     return is_last_pass(survey) ? make_plan(survey, index) : 0;
 }
 
-int step_survey_push(struct step_survey *survey, const struct record *record)
+__attribute__((noinline)) static int take_record(struct step_survey *survey, size_t index,
+                                                 const struct record *record)
 {
-    size_t index = (size_t)record->process - 1;
-
-    survey->position++;
-    survey->time = record->time;
     if (record->kind == RECORD_PROCESS)
         return survey->second_pass ? 0 : add_process(survey, record);
     if (index >= survey->processes.count || !survey->processes.items[index])
         return 0;
     return record->kind == RECORD_PROCESS_END ? end_process(survey, index)
                                               : gather(survey, index, record);
+}
+
+/* Allocations and frees tell nothing but their number once a better source of steps is known. */
+int step_survey_push(struct step_survey *survey, const struct record *record)
+{
+    size_t index = (size_t)record->process - 1;
+    struct evidence *evidence =
+        index < survey->processes.count ? survey->processes.items[index] : NULL;
+
+    survey->position++;
+    survey->time = record->time;
+    if (!evidence || (record->kind != RECORD_ALLOC && record->kind != RECORD_FREE) ||
+        !(evidence->matches || evidence->optimizer.calls.count))
+        return take_record(survey, index, record);
+    if (record->kind == RECORD_FREE)
+        return 0;
+    evidence->allocations++;
+    return evidence->matches
+               ? 0
+               : optimizer_evidence_push(&evidence->optimizer, record, survey->position);
 }
 
 void step_survey_use_carried(struct step_survey *survey)

@@ -11,6 +11,8 @@ int watch_start(struct watch *watch, const struct summary *summary)
         if (!state)
             return -1;
         watch->states.items[watch->states.count++] = state;
+        for (unsigned kind = 0; kind < COUNT_OF(watch->listeners); kind++)
+            watch->listeners[kind] |= (watchers[i]->kinds >> kind & 1) << i;
     }
     return 0;
 }
@@ -26,10 +28,12 @@ static int on_event(void *context, const struct event *event)
 {
     const struct watch *watch = context;
 
-    for (size_t i = 0; i < watch->states.count; i++)
-        if (watchers[i]->observer.event &&
-            watchers[i]->observer.event(watch->states.items[i], event))
+    for (uint32_t rest = watch->listeners[event->record->kind]; rest; rest &= rest - 1) {
+        int i = __builtin_ctz(rest);
+
+        if (watchers[i]->observer.event(watch->states.items[i], event))
             return -1;
+    }
     return 0;
 }
 

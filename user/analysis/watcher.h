@@ -5,6 +5,8 @@
 
 struct summary;
 
+#define RECORD_BIT(kind) (UINT64_C(1) << (kind))
+
 /*
  * Only `start` and `free` are required. When the pass is repeated, the state is freed and started
  * again. The books, sites and processes that the last state saw are the summary's own.
@@ -14,6 +16,7 @@ struct watcher {
     void *(*start)(const struct summary *summary);
     void (*free)(void *state);
     struct observer observer; /* its functions get the state as their context */
+    uint64_t kinds;           /* of the records whose events it wants, as RECORD_BIT()s */
     /* Every carried record, whatever the filter, just after the ledger has taken it. */
     int (*carried)(void *state, const struct ledger *ledger, const struct record *record);
 };
@@ -21,6 +24,7 @@ struct watcher {
 /* The states of all the watchers in diagnosis.c. */
 struct watch {
     ARRAY(void *) states;
+    uint32_t listeners[64]; /* by kind of record, a bit for each watcher that wants its events */
 };
 
 /* It first frees the states of an earlier pass. */

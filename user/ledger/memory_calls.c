@@ -99,7 +99,12 @@ static int add_block(struct ledger *ledger, struct process *process, const struc
 
     if (!block)
         return -1;
-    struct placed_block replaced = {call->address, *block};
+    /* Only if there is one, since reading a value that has just been cleared stalls the processor.
+     */
+    struct placed_block replaced;
+    replaced.block.site = NULL;
+    if (block->site)
+        replaced = (struct placed_block){call->address, *block};
     *block = (struct block){
         .site = site,
         .id = ++ledger->block_count,

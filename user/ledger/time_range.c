@@ -62,7 +62,6 @@ int mark_search_push(struct mark_search *search, const struct record *record)
 {
     const struct filter *filter = search->filter;
 
-    search->last_time = record->time;
     if (!filter->from.mark && !filter->to.mark)
         return 0;
     if (record->kind == RECORD_PROCESS)
@@ -95,16 +94,16 @@ static int check_mark(const struct mark_search *search, const char *option,
                 instant->text, names);
 }
 
-int mark_search_check(const struct mark_search *search)
+int mark_search_check(const struct mark_search *search, uint64_t last_time)
 {
     const struct instant *from = &search->filter->from, *to = &search->filter->to;
 
     if (check_mark(search, "--from", from, search->most_seen[0]) ||
         check_mark(search, "--to", to, search->most_seen[1]))
         return -1;
-    if (from->time > search->last_time)
+    if (from->time > last_time)
         return fail("--from %s is after the capture's end, at %s; times count from its start",
-                    from->text, label_duration(search->last_time).text);
+                    from->text, label_duration(last_time).text);
     if (from->time > filter_end_time(search->filter))
         return fail("--from %s (at %s) is after --to %s (at %s); swap them", from->text,
                     label_duration(from->time).text, to->text, label_duration(to->time).text);

@@ -16,14 +16,13 @@ struct mark_search {
     ARRAY(struct mark_counts) processes;
     uint32_t most_seen[2];         /* in one process, of the marks of --from and of --to */
     char *names[MAX_LISTED_MARKS]; /* the first distinct ones, for the message */
-    uint64_t last_time;
 };
 
 /* Borrows the text. On failure the message says only what was expected. */
 int instant_parse(struct instant *instant, const char *text);
 
-/* Takes every record of the first pass. */
+/* Takes the processes and marks of the first pass, and ignores other records. */
 int mark_search_push(struct mark_search *search, const struct record *record);
 /* Fails if a mark is missing, or if the range holds none of the capture. */
-int mark_search_check(const struct mark_search *search);
+int mark_search_check(const struct mark_search *search, uint64_t last_time);
 void mark_search_free(struct mark_search *search);
