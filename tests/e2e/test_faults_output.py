@@ -146,9 +146,9 @@ def whole_export(lab, capture, name):
 
 
 def spread(end):
-    """From 0 to just below `end`."""
-    count = faults.times(2, 12)
-    return sorted({(end - 1) * n // (count - 1) for n in range(count)})[faults.times(-1, 0) :]
+    """From just below `end` down towards 0."""
+    count = faults.times(1, 12)
+    return {(end - 1) * (count - n) // count for n in range(count)}
 
 
 def test_every_format_is_tried(lab):

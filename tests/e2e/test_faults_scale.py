@@ -22,7 +22,7 @@ def size_of(number):
 def test_each_of_many_stacks_is_the_one_that_the_job_took(lab):
     """Each is taken twice. Its block's size says which it is, and the second block is kept."""
     count, job = faults.times(3000, STACK_COUNT), lab.job("many")
-    tracer = lab.attach(job, flags=("--buffer", faults.times("32M", "1G"), *QUIET))
+    tracer = lab.attach(job, flags=("--buffer", "1G" if faults.PERCENT else "32M", *QUIET))
     job.do(f"stacks {count} 0", f"stacks {count} 1")
     results = tracer.stop()
 

@@ -16,7 +16,7 @@ from .host import status_of
 from .job import Job
 from .results import Results
 
-FULL = bool(os.environ.get("MSLEAKS_FULL_COUNTS"))
+PERCENT = int(os.environ.get("MSLEAKS_FAULT_PERCENT", 0))
 SEED = os.environ.get("MSLEAKS_SEED", "1")
 
 # What the busy job does inside the HAL: see tests/workloads/faults/busy.h.
@@ -28,7 +28,7 @@ _GET_NEXT_ID = {"prog": 11, "map": 12, "link": 31}
 
 
 def times(usually, fully):
-    return fully if FULL else usually
+    return max(usually, fully * PERCENT // 100)
 
 
 def busy_python(lab):
