@@ -66,6 +66,7 @@ def test_a_stopped_tracer_holds_no_exit_for_long(lab):
         assert job.child.wait() == 9
     results = tracer.finish()
 
-    (notice,) = results.summary["notices"]
+    # On a busy host, another says that its processes could not be followed meanwhile.
+    (notice,) = (text for text in results.summary["notices"] if "scanned" in text)
     assert f"process {job.pid} was not scanned" in notice and "tracer was stopped" in notice
     assert {site["unreachable_blocks"] for site in results.summary["sites"]} == {None}
