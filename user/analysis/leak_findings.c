@@ -10,7 +10,7 @@
 #define SECONDS_PER_HOUR 3600
 
 struct totals {
-    double per_step, per_hour;
+    double per_hour;
     uint64_t before, after, blocks, live;
 };
 
@@ -60,7 +60,6 @@ static struct totals add_up(const struct mistake *mistake)
         const struct listed_site *listed = mistake->suspects[i].listed;
         const struct judgement *judgement = &listed->judgement;
 
-        totals.per_step += judgement->bytes_per_step;
         totals.per_hour += judgement->bytes_per_hour;
         totals.before += judgement->growth.bytes_before;
         totals.after += judgement->growth.bytes_after;
