@@ -1,5 +1,6 @@
 /* Notes each optimizer call, and what its thread did since the one before. */
 #include "analysis/optimizer_steps.h"
+#include "base/text.h"
 
 #include <xxhash.h>
 
@@ -32,11 +33,6 @@ void optimizer_evidence_free(struct optimizer_evidence *evidence)
     spool_free(&evidence->calls);
     map_clear(&evidence->threads);
     map_clear(&evidence->first_seen);
-}
-
-static bool has_prefix(const char *text, const char *prefix)
-{
-    return !strncmp(text, prefix, strlen(prefix));
 }
 
 static int look_for_loop_start(struct optimizer_evidence *evidence, uint64_t key, struct moment now)
@@ -100,14 +96,14 @@ static int on_range_start(struct optimizer_evidence *evidence, const struct reco
     bool is_torch = mark->source == MARK_RECORD_FUNCTION;
     uint64_t label = XXH3_64bits(message, strlen(message)), key = label + mark->stack;
 
-    if (is_torch && has_prefix(message, STEP_PREFIX))
+    if (is_torch && text_starts_with(message, STEP_PREFIX))
         return on_call(evidence, (struct optimizer_call){label, key, now, .tid = record->tid},
                        mark->stack);
 
     struct optimizer_thread *thread = map_find(&evidence->threads, record->tid);
     if (thread) {
         thread->depth += thread->depth && is_torch;
-        thread->worked |= !has_prefix(message, ZERO_GRAD_PREFIX);
+        thread->worked |= !text_starts_with(message, ZERO_GRAD_PREFIX);
     }
     return look_for_loop_start(evidence, key, now);
 }

@@ -1,6 +1,7 @@
 /* Finds the cores, columns and files of the two JSON blocks, and each file's instructions. */
 #include "base/error.h"
 #include "base/map.h"
+#include "base/sorted.h"
 #include "hotspots/visualize_size.h"
 
 #include <xxhash.h>
@@ -143,17 +144,7 @@ static int locate_instructions(struct arranging *arranging)
 
 static size_t first_from(const struct arranging *arranging, uint64_t address)
 {
-    size_t low = 0;
-
-    for (size_t high = arranging->instructions.count; low < high;) {
-        size_t middle = (low + high) / 2;
-
-        if (arranging->instructions.items[middle].address < address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return array_count_leading(each, &arranging->instructions, each->address < address);
 }
 
 /* The last line to claim an instruction keeps it. */
@@ -206,11 +197,6 @@ static uint32_t line_of(const struct visualize *data, const struct located *loca
     return (uint32_t)strtoul(place + length + 1, NULL, 10) ?: located->line;
 }
 
-static int by_index(const void *left, const void *right)
-{
-    return COMPARE(*(const size_t *)left, *(const size_t *)right);
-}
-
 static int by_line(const void *left, const void *right)
 {
     const struct visualize_row *a = left, *b = right;
@@ -237,7 +223,7 @@ static int add_file(struct arranging *arranging, const cJSON *object)
             return -1;
     }
     array_sort(&file->lines, by_line);
-    array_sort(&arranging->of_file, by_index);
+    array_sort(&arranging->of_file, compare_size_t);
     array_for_each (index, &arranging->of_file) {
         const struct located *located = &arranging->instructions.items[*index];
 

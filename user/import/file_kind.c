@@ -28,11 +28,6 @@ int input_file_open(const char *path)
     return fd < 0 ? fail_to_read_input(path) : fd;
 }
 
-static bool begins(const char *head, const char *magic)
-{
-    return !strncmp(head, magic, strlen(magic));
-}
-
 int file_kind_of(const char *path, enum file_kind *kind)
 {
     char head[17] = "";
@@ -46,19 +41,19 @@ int file_kind_of(const char *path, enum file_kind *kind)
     close(fd);
     if (size <= 0)
         return size ? -1 : fail("%s is empty; copy it again, or record again", path);
-    if (begins(head, "PK\3\4"))
+    if (text_starts_with(head, "PK\3\4"))
         return fail(
             "%s is a workbook or a zip archive; unpack it, or give the CSV or db as it was written",
             path);
     if (!strcmp(text_base_name(path), "visualize_data.bin"))
         return fail("%s holds hot spots, and no allocations; read it with `hotspots`", path);
-    if (begins(head, "\x1f\x8b"))
+    if (text_starts_with(head, "\x1f\x8b"))
         return fail("%s is compressed; unpack it with gunzip first", path);
     if (!memcmp(head, CAPTURE_MAGIC, size < 5 ? (size_t)size : 5))
         *kind = FILE_CAPTURE;
-    else if (begins(head, "SQLite format 3"))
+    else if (text_starts_with(head, "SQLite format 3"))
         *kind = FILE_DB;
     else
-        *kind = begins(head, "\x80") ? FILE_PICKLE : FILE_TEXT;
+        *kind = text_starts_with(head, "\x80") ? FILE_PICKLE : FILE_TEXT;
     return 0;
 }

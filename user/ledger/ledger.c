@@ -1,5 +1,6 @@
 /* Making and finishing a ledger, and what it tells of itself. */
 #include "base/error.h"
+#include "base/sorted.h"
 #include "ledger/ledger_state.h"
 
 struct ledger *ledger_new(const struct ledger_options *options)
@@ -31,11 +32,6 @@ void ledger_free(struct ledger *ledger)
     free(ledger);
 }
 
-static int compare_positions(const void *left, const void *right)
-{
-    return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
-}
-
 int ledger_finish(struct ledger *ledger)
 {
     array_for_each (process, &ledger->processes) {
@@ -48,7 +44,7 @@ int ledger_finish(struct ledger *ledger)
             if (book_settle(*book))
                 return -1;
     }
-    array_sort(&ledger->failed_frees.sorted, compare_positions);
+    array_sort(&ledger->failed_frees.sorted, compare_uint64);
     return 0;
 }
 

@@ -1,6 +1,7 @@
 #include "record/api_probes.h"
 
 #include "base/error.h"
+#include "base/sorted.h"
 #include "capture/facts.h"
 #include "probe/api_choice.h"
 #include "probe/api_search.h"
@@ -173,14 +174,9 @@ static int note_time(void *context, const void *data, size_t size)
     return 0;
 }
 
-static int by_value(const void *left, const void *right)
-{
-    return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
-}
-
 static uint64_t median(uint64_t values[static COST_ROUNDS])
 {
-    qsort(values, COST_ROUNDS, sizeof(*values), by_value);
+    qsort(values, COST_ROUNDS, sizeof(*values), compare_uint64);
     return values[COST_ROUNDS / 2];
 }
 

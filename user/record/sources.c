@@ -1,11 +1,11 @@
 #include "record/sources.h"
 
+#include "base/hash.h"
 #include "base/units.h"
 #include "capture/codec.h"
 #include "capture/source_texts.h"
 
 #include <inttypes.h>
-#include <xxhash.h>
 
 /* Each holds a descriptor. */
 #define MAX_VIEWPOINTS 256
@@ -80,11 +80,6 @@ void sources_forget(struct sources_kept *sources, pid_t pid, bool by_exec)
         *sighting = (struct sighting){sighting->viewpoint};
     else
         map_remove(&sources->sightings, (uint64_t)pid);
-}
-
-static uint64_t hash_text(const char *text, uint64_t seed)
-{
-    return XXH3_64bits_withSeed(text, strlen(text), seed);
 }
 
 static bool is_new(struct map *set, uint64_t key)

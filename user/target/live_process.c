@@ -1,6 +1,7 @@
 #include "target/live_process.h"
 
 #include "base/error.h"
+#include "base/sorted.h"
 #include "base/text.h"
 #include "stack/unwind.h"
 
@@ -54,16 +55,7 @@ void live_process_free(struct live_process *process)
 /* The index of the first mapping that ends above the address. */
 static size_t first_above(const struct live_process *process, uint64_t address)
 {
-    size_t low = 0, high = process->mappings.count;
-
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (process->mappings.items[middle].region.end > address)
-            high = middle;
-        else
-            low = middle + 1;
-    }
-    return low;
+    return array_count_leading(mapping, &process->mappings, mapping->region.end <= address);
 }
 
 struct mapping *live_process_map(struct live_process *process, const struct code_region *region)

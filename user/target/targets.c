@@ -1,11 +1,11 @@
 #include "target/targets.h"
 
 #include "base/error.h"
+#include "base/hash.h"
 #include "base/units.h"
 
 #include <fcntl.h>
 #include <unistd.h>
-#include <xxhash.h>
 
 static int check_procfs(void)
 {
@@ -66,11 +66,6 @@ int targets_check_libraries(const struct tracker *tracker, const pid_list *roots
     return fail("no Ascend library (libascend_hal.so) or PyTorch is mapped by process %d%s or its "
                 "descendants; check the pid, wait until the job has loaded them, or use --all-npus",
                 pid, roots->count > 1 ? ", the others given" : "");
-}
-
-static uint64_t hash_text(const char *text, uint64_t seed)
-{
-    return text ? XXH3_64bits_withSeed(text, strlen(text), seed) : ~seed;
 }
 
 /* The workers of a job have the same paths, which are searched once. */
