@@ -121,6 +121,13 @@ def record_accesses(lab):
     return work.finish().results.folder
 
 
+def record_sampled(lab):
+    job = lab.job()
+    tracer = lab.attach(job, flags=("--sample-stacks", "16K", *QUIET))
+    job.do("hold 500 4096")
+    return stop(tracer).folder
+
+
 def record_with_holes(lab):
     """Events that were dropped from the disk, a library that was probed late, and lost events."""
     job, loader = lab.job(), Job(lab.start(lab.workload("late_loader")))
@@ -140,8 +147,8 @@ def recorded(shared_lab):
     """Between them, these put something into every list of every document."""
     lab = shared_lab
     devices, metrics, pool = record_devices(lab)
-    others = (record_host, record_python, record_accesses, record_with_holes)
-    host, python, accesses, holes = (record(lab) for record in others)
+    others = (record_host, record_python, record_accesses, record_sampled, record_with_holes)
+    host, python, accesses, sampled, holes = (record(lab) for record in others)
     return SimpleNamespace(**locals())
 
 
@@ -150,7 +157,7 @@ def documents(lab, recorded):
     devices = recorded.devices
     (lab.path / "rules").write_text("make_tensor\nnothing\n")
     gates = ("--fail-on", "leak", "--max-peak", "hal=1", "--steps", "2-")
-    for folder in devices, recorded.host, recorded.python, recorded.holes:
+    for folder in devices, recorded.host, recorded.python, recorded.sampled, recorded.holes:
         yield "summary", ("report", folder)
     yield "summary", ("report", devices, "--at", "peak", "--suppress", "rules", *gates)
 
