@@ -39,6 +39,7 @@ apt_packages() {
     lint) echo libcmocka-dev clang-format clang-tidy shellcheck black flake8 ;;
     test-pythons) apt_packages test && echo libpython3-dev ;;
     bench) echo python3 bpftrace heaptrack ;;
+    test-fresh) echo debootstrap git ;;
     dist) echo "$cross" ;;
     test-kernels | test-pythons-arm64) echo "$cross" lld llvm qemu-system-x86 qemu-system-arm ;;
     esac
@@ -58,7 +59,7 @@ dnf_packages() {
         ;;
     lint) echo libcmocka-devel clang-tools-extra ShellCheck black python3-flake8 ;;
     bench) echo python3 bpftrace ;;
-    dist | test-kernels | test-pythons-arm64)
+    dist | test-fresh | test-kernels | test-pythons-arm64)
         echo "make $1 builds against Debian's packages; run it on Debian 12." >&2
         exit 1
         ;;
