@@ -86,6 +86,40 @@ static void small_blocks_in_large_segments_are_fragmentation(void **state)
     assert_contains(post_mortem_text(sample), "train.py:10 in step pins 30.9 GiB in 31 segments");
 }
 
+/* The weights are the largest site. Each step keeps a block in a new segment of 1 GiB. */
+static void leak_until_refused(struct sample *sample, uint64_t kept_bytes)
+{
+    uint32_t kept = made_line(sample, 30);
+
+    sample_process(sample, 41, 0, "train");
+    struct made_pool pool = fill(sample, 20, GIB, made_line(sample, 10));
+    for (uint64_t i = 20; i < 32; i++) {
+        made_step_start(sample);
+        made_segment(&pool, BASE + i * GIB, GIB);
+        made_tensor(&pool, BASE + i * GIB, kept_bytes, kept);
+        sample_range_end(sample);
+    }
+    made_oom(sample, LAYER_PTA, GIB, made_line(sample, 20));
+}
+
+static void a_leak_is_blamed_before_idle_memory_and_larger_sites(void **state)
+{
+    struct sample *sample = *state;
+
+    leak_until_refused(sample, 768 * MIB);
+    assert_int_equal(examine(sample, CAPACITY)->cause, OOM_LIVE);
+    assert_contains(oom_finding(sample)->text, "train.py:30 in step has leaked 9.0 GiB");
+    assert_lacks(made_view(sample, "overview", AS_TEXT, (struct holder_options){0}), "fills in");
+    assert_contains(made_view(sample, "overview", AS_JSON, (struct holder_options){0}),
+                    "\"steps_until_full\":0");
+}
+
+static void a_leak_that_holds_less_than_is_idle_is_not_blamed(void **state)
+{
+    leak_until_refused(*state, 256 * MIB);
+    assert_int_equal(examine(*state, CAPACITY)->cause, OOM_FRAGMENTATION);
+}
+
 static void a_pools_cache_starves_another_library(void **state)
 {
     struct sample *sample = *state;
@@ -297,6 +331,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         sample_test(live_tensors_are_judged_as_the_request_failed),
         sample_test(small_blocks_in_large_segments_are_fragmentation),
+        sample_test(a_leak_is_blamed_before_idle_memory_and_larger_sites),
+        sample_test(a_leak_that_holds_less_than_is_idle_is_not_blamed),
         sample_test(a_pools_cache_starves_another_library),
         sample_test(the_cache_of_a_pool_without_totals_is_unknown),
         sample_test(the_cache_of_a_pool_without_probes_is_unknown),

@@ -1,5 +1,6 @@
 #include "analysis/capacity.h"
 
+#include "analysis/oom.h"
 #include "base/units.h"
 
 #include <math.h>
@@ -50,6 +51,15 @@ static void add_leaks(const struct summary *summary, struct outlook *outlook, bo
     }
 }
 
+static bool leaks_have_filled(const struct summary *summary, const struct book *book)
+{
+    array_for_each (oom, &summary_ooms(summary)->kept)
+        if (oom->site->book->process == book->process && oom->site->book->device == book->device &&
+            oom_follows_leaks(oom))
+            return true;
+    return false;
+}
+
 bool outlook_of(const struct summary *summary, const struct book *book, struct outlook *outlook)
 {
     const struct device_memory *driver = process_device_memory(book->process, book->device);
@@ -75,7 +85,8 @@ bool outlook_of(const struct summary *summary, const struct book *book, struct o
         used = MAX(used, in_use + use.hal_peak - MIN(driver->traced_bytes, use.hal_peak));
     }
     add_leaks(summary, outlook, &in_pool);
-    outlook->room = outlook->capacity - MIN(used, outlook->capacity) + in_pool * use.pool_slack;
+    if (!leaks_have_filled(summary, book))
+        outlook->room = outlook->capacity - MIN(used, outlook->capacity) + in_pool * use.pool_slack;
     return true;
 }
 
@@ -96,6 +107,7 @@ int outlook_add_evidence(const struct summary *summary, struct finding *finding)
     char when[128];
 
     if (!outlook_of(summary, finding->book, &outlook) ||
+        leaks_have_filled(summary, finding->book) ||
         (outlook.bytes_per_step <= 0 && outlook.bytes_per_hour <= 0))
         return 0;
     double room = (double)outlook.room;

@@ -15,10 +15,13 @@ const struct watcher *const watchers[] = {
     &site_tracer, &rss_watcher, &oom_watcher, &fragmentation_watcher, NULL,
 };
 
-/* Each runs once every site has its verdict. */
+/* Each runs once every site has its verdict. A leak's outlook needs the causes of OOMs. */
 static int (*const finders[])(struct summary *summary, finding_list *findings) = {
-    handle_findings, leak_findings, unreachable_findings, rank_findings,    late_release_findings,
-    host_findings,   find_ooms,     find_fragmentation,   dropped_findings, NULL,
+    find_ooms,        handle_findings,
+    leak_findings,    unreachable_findings,
+    rank_findings,    late_release_findings,
+    host_findings,    find_fragmentation,
+    dropped_findings, NULL,
 };
 
 static int compare_findings(const void *left, const void *right)

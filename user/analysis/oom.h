@@ -42,6 +42,8 @@ struct post_mortem {
     struct device_use use;
     const struct site *largest_site; /* by live bytes on the device; NULL if nothing was live */
     uint64_t largest_site_bytes;
+    struct site_share largest_leak; /* among the sites that leak and are not accepted */
+    uint64_t leaked;                /* the live bytes of them all */
     const struct book *idlest_pool; /* among the other pools, or NULL */
     struct device_memory told;      /* by the driver, if use.knows_free */
 };
@@ -61,6 +63,8 @@ const struct post_mortems *summary_ooms(const struct summary *summary);
 const struct post_mortem *oom_numbered(const struct summary *summary, uint64_t number);
 
 const char *oom_cause_name(enum oom_cause cause);
+/* Whether leaks hold more than is idle, and enough to have made room. */
+bool oom_follows_leaks(const struct post_mortem *oom);
 
 static inline uint64_t use_unexplained(const struct device_use *use)
 {

@@ -56,6 +56,28 @@ static void find_largest_site(const struct summary *summary, struct post_mortem 
     }
 }
 
+static void count_leaks(const struct summary *summary, struct post_mortem *oom,
+                        const struct book *book)
+{
+    array_for_each (site, &book->sites) {
+        const struct site *original = replay_original_site(summary, *site);
+        const struct listed_site *listed = summary_listed(summary, original);
+        uint64_t bytes = site_estimate(*site).live_bytes;
+
+        if (!listed || listed->judgement.verdict != VERDICT_LEAK || listed->judgement.suppressed ||
+            listed->judgement.within_unsampled || site_holds_segments(*site))
+            continue;
+        oom->leaked += bytes;
+        if (bytes > oom->largest_leak.bytes)
+            oom->largest_leak = (struct site_share){original, .bytes = bytes};
+    }
+}
+
+bool oom_follows_leaks(const struct post_mortem *oom)
+{
+    return oom->leaked > use_idle(&oom->use) && oom->leaked >= oom->request.size;
+}
+
 /* What one process's books on the device add up to. */
 struct process_use {
     uint64_t hal, segments, tensors;
@@ -98,6 +120,7 @@ static struct process_use count_process(const struct summary *summary, struct po
              (book->layer == LAYER_ATB || layer_is_host_only(book->layer))))
             continue;
         find_largest_site(summary, oom, book);
+        count_leaks(summary, oom, book);
         if (book->layer == LAYER_HAL) {
             use.hal = book->live_bytes;
             continue;
@@ -193,7 +216,8 @@ static enum oom_cause judge(const struct post_mortem *oom)
     if (unseen_outweighs(oom, seen) ||
         (!use->capacity && size < less(SMALLEST_DEVICE_BYTES, seen + use->older)))
         return OOM_UNEXPLAINED;
-    if (size && idle >= shortfall &&
+    /* Idle memory would only have put the failure off by some steps. */
+    if (size && idle >= shortfall && !oom_follows_leaks(oom) &&
         is_percent_of(idle, TELLING_IDLE_PERCENT, seen + use_unexplained(use)))
         return use->own_idle >= use->other_idle ? OOM_FRAGMENTATION : OOM_CACHED;
     if (unseen_outweighs(oom, use->live) || (!use->capacity && use->may_hide_older))

@@ -38,15 +38,23 @@ static bool request_dominates(const struct post_mortem *oom)
     return !oom->largest_site || oom->request.size > oom->use.live;
 }
 
+/* The holder to look at: a leak comes before a larger site, such as the weights. */
+static struct site_share chief_holder(const struct post_mortem *oom)
+{
+    return oom_follows_leaks(oom)
+               ? oom->largest_leak
+               : (struct site_share){oom->largest_site, .bytes = oom->largest_site_bytes};
+}
+
 static struct phrase describe_live(const struct summary *summary, const struct post_mortem *oom)
 {
     const struct device_use *use = &oom->use;
+    struct site_share chief = chief_holder(oom);
     struct phrase phrase;
     char holder[sizeof(" of pid ") + sizeof(label_pid(NULL).text)] = "";
 
-    if (oom->largest_site && oom->largest_site->book->process != oom->site->book->process)
-        snprintf(holder, sizeof(holder), " of pid %s",
-                 label_pid(oom->largest_site->book->process).text);
+    if (chief.site && chief.site->book->process != oom->site->book->process)
+        snprintf(holder, sizeof(holder), " of pid %s", label_pid(chief.site->book->process).text);
     if (use->capacity && oom->request.size > use->capacity)
         snprintf(phrase.text, sizeof(phrase.text), "that is more than the whole device has");
     else if (request_dominates(oom))
@@ -54,11 +62,10 @@ static struct phrase describe_live(const struct summary *summary, const struct p
                  "the request itself is larger than all the live blocks, which hold %s",
                  label_bytes(use->live).text);
     else
-        snprintf(phrase.text, sizeof(phrase.text),
-                 "live blocks hold %s, and %s%s has the most, %s%s", label_bytes(use->live).text,
-                 site_line(summary, oom->largest_site).text, holder,
-                 site_is_estimated(oom->largest_site) ? "about " : "",
-                 label_bytes(oom->largest_site_bytes).text);
+        snprintf(phrase.text, sizeof(phrase.text), "live blocks hold %s, and %s%s has %s %s%s",
+                 label_bytes(use->live).text, site_line(summary, chief.site).text, holder,
+                 oom_follows_leaks(oom) ? "leaked" : "the most,",
+                 site_is_estimated(chief.site) ? "about " : "", label_bytes(chief.bytes).text);
     return phrase;
 }
 
@@ -166,8 +173,9 @@ static int advise(struct finding *finding, const struct post_mortem *oom)
     default:
         return finding_advise(
             finding, "%s `report --at oom:%" PRIu64 "` lists the holders by site and owner.",
-            request_dominates(oom) ? "Check the size of the request, or split it."
-                                   : "Free what is no longer needed, or use a smaller batch.",
+            request_dominates(oom)   ? "Check the size of the request, or split it."
+            : oom_follows_leaks(oom) ? "Mend the leak; a smaller batch only puts this off."
+                                     : "Free what is no longer needed, or use a smaller batch.",
             oom->number);
     }
 }
@@ -176,9 +184,10 @@ static int advise(struct finding *finding, const struct post_mortem *oom)
 static int add_sites(const struct summary *summary, struct finding *finding,
                      const struct post_mortem *oom)
 {
-    if (oom->cause == OOM_LIVE && !request_dominates(oom) && oom->largest_site != oom->site &&
-        summary_listed(summary, oom->largest_site) &&
-        array_push(&finding->sites, oom->largest_site))
+    const struct site *holder = chief_holder(oom).site;
+
+    if (oom->cause == OOM_LIVE && !request_dominates(oom) && holder != oom->site &&
+        summary_listed(summary, holder) && array_push(&finding->sites, holder))
         return -1;
     if (oom->cause == OOM_FRAGMENTATION && add_gap_evidence(summary, finding, oom))
         return -1;
