@@ -13,7 +13,7 @@ import torch_npu
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--steps", type=int, default=20)
-parser.add_argument("--pause", type=float, default=0, help="seconds to rest after each step")
+parser.add_argument("--pause", type=float, default=0.1, help="seconds to rest after each step")
 parser.add_argument("--oom", action="store_true", help="then ask for 1 TiB, and catch the error")
 options = parser.parse_args()
 

@@ -34,11 +34,12 @@ apt_packages() {
         echo libcmocka-dev lld llvm python3 python3-pytest python3-pytest-xdist sudo util-linux mount \
             heaptrack valgrind libjemalloc2 libtcmalloc-minimal4 golang-go libxml2-utils chromium \
             systemd libfaketime \
-            pkgconf
+            pkgconf jq
         ;;
     lint) echo libcmocka-dev clang-format clang-tidy shellcheck black flake8 ;;
     test-pythons) apt_packages test && echo libpython3-dev ;;
     bench) echo python3 bpftrace heaptrack ;;
+    walkthrough) echo python3 jq ;;
     test-fresh) echo debootstrap git ;;
     dist) echo "$cross" ;;
     test-kernels | test-pythons-arm64) echo "$cross" lld llvm qemu-system-x86 qemu-system-arm ;;
@@ -55,10 +56,11 @@ dnf_packages() {
         ;;
     test | test-unit | test-sanitized | test-e2e | test-pythons)
         echo libcmocka-devel libasan libubsan lld llvm python3 python3-pytest python3-pytest-xdist sudo util-linux \
-            heaptrack valgrind jemalloc gperftools-libs golang libxml2 chromium pkgconf libfaketime
+            heaptrack valgrind jemalloc gperftools-libs golang libxml2 chromium pkgconf libfaketime jq
         ;;
     lint) echo libcmocka-devel clang-tools-extra ShellCheck black python3-flake8 ;;
     bench) echo python3 bpftrace ;;
+    walkthrough) echo python3 jq ;;
     dist | test-fresh | test-kernels | test-pythons-arm64)
         echo "make $1 builds against Debian's packages; run it on Debian 12." >&2
         exit 1

@@ -28,7 +28,11 @@ $(WORKLOAD_DIR)/obj/%.cpp.o: tests/workloads/%.cpp $(WORKLOAD_HEADERS)
 $(WORKLOAD_DIR)/train: $(WORKLOAD_DIR)/obj/train.c.o
 $(WORKLOAD_DIR)/job: $(JOB_OBJECTS)
 
-$(WORKLOAD_DIR)/train $(WORKLOAD_DIR)/job: $(ASCEND_LIBRARIES) | standins
+# The demo builds only this release, and so needs none of the tests' tools.
+NEWEST_RELEASE := $(filter $(BUILD)/standin/9.2/%,$(STANDINS))
+
+$(WORKLOAD_DIR)/job: | standins
+$(WORKLOAD_DIR)/train $(WORKLOAD_DIR)/job: $(ASCEND_LIBRARIES) | $(NEWEST_RELEASE)
 	$(call say,LINK) $(CC) -pthread $(ASCEND_RUNPATH) -o $@ $(filter %.o,$^) \
 		-Wl,--as-needed $(ASCEND_LIBRARIES) -ldl
 

@@ -14,7 +14,8 @@ walkthrough: $(PROGRAM) walkthrough-files
 test-e2e: walkthrough-files
 
 # Made anew each time, since the reader edits the job.
-walkthrough-files: $(WORKLOAD_DIR)/libtensors.so standins
+walkthrough-files: $(WORKLOAD_DIR)/libtensors.so $(NEWEST_RELEASE) \
+		$(BUILD)/standin/python/torch_npu/_C.so
 	@rm -rf $(WALKTHROUGH)/lib64 && mkdir -p $(WALKTHROUGH)/lib64 $(WALKTHROUGH)/site-packages
 	@cp -L $(BUILD)/standin/9.2/*.so $(WALKTHROUGH)/lib64
 	@cp -r --remove-destination $< tests/workloads/walkthrough/torch.py \
