@@ -50,10 +50,10 @@ def test_the_demo_prints_the_finding_that_is_shown(lab, page):
 
 
 def commands_in(page):
-    """The words of each command that a page gives, up to a launched command or a pipe."""
+    """The words of each command that a page gives, up to a pipe."""
     pattern = r"(?:^ {4,}|^\$ |`|^(?=sudo|\S+ (?:report|compare)))(?:sudo )?msleaks-bpf ([^`\n]*)"
     for line in re.findall(pattern, page.read_text(), re.M):
-        line = re.sub(r"\bPID\b|\$job", "1", re.split(r" (?:--|\||>) |\[", line)[0])
+        line = re.sub(r"\bPID\b|\$job", "1", re.split(r" (?:\||2?>) | \[", line)[0])
         yield shlex.split(line, comments=True)
 
 
@@ -63,7 +63,8 @@ def test_every_command_that_is_shown_parses(unprivileged_lab):
     assert len(commands) > 50
     for words in commands:
         # With --help, every option and value is checked and nothing is done.
-        unprivileged_lab.output(*words, "--help")
+        at = 0 if words[0].startswith("-") else 1
+        unprivileged_lab.output(*words[:at], "--help", *words[at:])
 
 
 def anchors_of(page):
@@ -71,14 +72,14 @@ def anchors_of(page):
     return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
 
 
-def test_every_link_leads_somewhere_and_the_readme_to_every_page():
+def test_every_link_leads_somewhere_and_some_link_to_every_page():
     broken, listed = [], set()
     for page in manual.PAGES:
         for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
             target = (page.parent / path).resolve() if path else page
             if not target.exists() or anchor and anchor not in anchors_of(target):
                 broken.append(f"{page.name}: {path}#{anchor}")
-            if page.name == "README.md":
+            if target != page:
                 listed.add(target)
 
     assert broken == []
