@@ -187,8 +187,9 @@ static int write_reading(struct host_watch *watch, struct reading *reading)
 
     if (!process || !watched || watched->serial != reading->serial || !reading->sample.vss)
         return 0;
+    /* It walks every page, so the processes share one budget: a job can have a hundred workers. */
     if (reading->wants_pss)
-        watched->next_pss_at = time + REST_PER_COST * reading->pss_cost;
+        watched->next_pss_at = time + REST_PER_COST * watch->processes.count * reading->pss_cost;
     if (reading->map) {
         watched->next_map_at = time + REST_PER_COST * reading->map_cost;
         keep_map(watched, reading);
