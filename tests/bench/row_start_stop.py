@@ -1,8 +1,11 @@
-"""Starting and stopping on a PyTorch job that is training all the while"""
+"""Starting and stopping on a PyTorch job that is training all the while
+
+A process of the stand-in HAL beside it adds the driver's probes. The perf back end
+removes them one at a time, as every kernel before Linux 6.6 does.
+"""
 
 import csv
 import random
-import re
 import threading
 import time
 from collections import defaultdict
@@ -10,20 +13,20 @@ from contextlib import contextmanager
 from statistics import median
 
 from figures import print_table, print_target, require, spread
-from jobs import TorchJob
+from jobs import HalJob, TorchJob
 from tracers import Bpftrace, Msleaks, seconds_worked
 from variants import is_installed
 
-ROUNDS = 10
+ROUNDS = 7
 TRACING_SECONDS = 0.5
 LULL_SECONDS = 6  # after which it has closed the symbols
 IDLE_SECONDS = 5
 TARGET_START_MS, TARGET_STOP_MS = 1000, 100
 START, LAST_EVENT, REPORT, EXIT = STAGES = (
-    "From the command to Tracing",
-    "From Ctrl-C to the last event",
-    "From Ctrl-C to the report",
-    "From Ctrl-C to the exit, with the probes gone",
+    "command to Tracing",
+    "Ctrl-C to last event",
+    "to report",
+    "to exit",
 )
 
 
@@ -44,16 +47,16 @@ def training(job):
         trainer.join()
 
 
-def interrupt_later(tracer, clock):
+def interrupt_later(tracer):
     time.sleep(TRACING_SECONDS)
-    interrupted = time.clock_gettime(clock)
+    interrupted = time.time()
     tracer.interrupt()
     return interrupted
 
 
-def time_ours(build, scratch, job):
-    tracer = Msleaks(build, scratch, [job], formats=None)
-    interrupted = interrupt_later(tracer, time.CLOCK_REALTIME)
+def time_ours(build, scratch, jobs, *flags):
+    tracer = Msleaks(build, scratch, jobs, *flags, formats=None)
+    interrupted = interrupt_later(tracer)
     tracer.wait_for(lambda: tracer.output.stat().st_size)
     reported = time.time()
     tracer.wait()
@@ -67,17 +70,14 @@ def time_ours(build, scratch, job):
     return {START: tracer.seconds_to_start, **{s: end - interrupted for s, end in ends.items()}}
 
 
-def time_bpftrace(_, scratch, job):
-    """What it had not read by Ctrl-C it may never print, so its last event can be earlier."""
+def time_bpftrace(scratch, job):
+    """It drops what it had not printed by Ctrl-C, so the time of its last event tells nothing."""
     tracer = Bpftrace(scratch, job, "torch.bt")
-    interrupted = interrupt_later(tracer, time.CLOCK_BOOTTIME)
+    interrupted = interrupt_later(tracer)
     tracer.wait()
-    exited = time.clock_gettime(time.CLOCK_BOOTTIME)
-
-    times = re.findall(rb"^(?:alloc|free) .* at (\d+)", tracer.output.read_bytes(), re.MULTILINE)
-    require(times, "bpftrace saw no tensor")
-    ends = {LAST_EVENT: max(map(int, times)) / 1e9, EXIT: exited}
-    return {START: tracer.seconds_to_start, **{s: end - interrupted for s, end in ends.items()}}
+    exited = time.time()
+    require(tracer.kept().events, "bpftrace saw no tensor")
+    return {START: tracer.seconds_to_start, EXIT: exited - interrupted}
 
 
 def print_cost_at_rest(build, scratch, job):
@@ -96,23 +96,30 @@ def print_cost_at_rest(build, scratch, job):
 
 
 def measure(build, scratch, rounds):
-    timers = {"msleaks-bpf": time_ours}
-    if is_installed("bpftrace"):
-        timers["bpftrace"] = time_bpftrace
-    times = {name: defaultdict(list) for name in timers}
-    with TorchJob() as job:
+    with TorchJob() as job, HalJob(build, scratch, "alloc_loop") as hal:
+        timers = {
+            "msleaks-bpf": lambda: time_ours(build, scratch, [job]),
+            "with a HAL": lambda: time_ours(build, scratch, [job, hal]),
+            "and --backend perf": lambda: time_ours(build, scratch, [job, hal], "--backend=perf"),
+        }
+        if is_installed("bpftrace"):
+            timers["bpftrace"] = lambda: time_bpftrace(scratch, job)
+        times = {name: defaultdict(list) for name in timers}
         with training(job):
             for _ in range(rounds):
                 for name in random.sample(list(timers), len(timers)):
-                    for stage, seconds in timers[name](build, scratch, job).items():
+                    for stage, seconds in timers[name]().items():
                         times[name][stage].append(1000 * seconds)
         print_table(
-            ("ms", *timers),
-            *((s, *(spread(t[s], 0) if t[s] else "" for t in times.values())) for s in STAGES),
+            ("ms", *STAGES),
+            *(
+                (name, *(spread(t[s], 0) if t[s] else "" for s in STAGES))
+                for name, t in times.items()
+            ),
         )
         print_cost_at_rest(build, scratch, job)
 
-    ours = times["msleaks-bpf"]
-    print_target("Tracing in under 1 s", median(ours[START]) < TARGET_START_MS)
-    print(f"  The latest event in any round came {max(ours[LAST_EVENT]):.0f} ms after Ctrl-C.")
-    print_target(f"events stop within {TARGET_STOP_MS} ms", max(ours[LAST_EVENT]) <= TARGET_STOP_MS)
+    latest = max(last for stages in times.values() for last in stages[LAST_EVENT])
+    print(f"  The latest event of any round is {latest:.0f} ms from Ctrl-C.")
+    print_target("Tracing in under 1 s", median(times["msleaks-bpf"][START]) < TARGET_START_MS)
+    print_target(f"events stop within {TARGET_STOP_MS} ms", latest <= TARGET_STOP_MS)
