@@ -62,19 +62,19 @@ static int consider(void *context, const struct elf_function *function)
 
 static int find_symbols(struct search *search)
 {
-    ARRAY(struct name_pattern) patterns = {0};
+    struct name_pattern *patterns = calloc(search->rows.count + 1, sizeof(*patterns));
+    size_t count = 0;
 
-    if (array_reserve(&patterns, search->rows.count))
-        return -1;
+    if (!patterns)
+        return fail_no_memory();
     array_for_each (row, &search->rows) {
         const char *symbol = (*row)->symbol;
         size_t length = strcspn(symbol, "*");
 
-        patterns.items[patterns.count++] = (struct name_pattern){symbol, length + !symbol[length]};
+        patterns[count++] = (struct name_pattern){symbol, length + !symbol[length]};
     }
-    int status = elf_file_each_matching_function(search->file, patterns.items, patterns.count,
-                                                 consider, search);
-    array_free(&patterns);
+    int status = elf_file_each_matching_function(search->file, patterns, count, consider, search);
+    free(patterns);
     return status;
 }
 

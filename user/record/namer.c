@@ -174,13 +174,17 @@ void namer_free(struct namer *namer)
     sources_kept_free(&namer->sources);
 }
 
-static int submit(struct namer *namer, struct naming wanted)
+static int submit(struct namer *namer, struct naming wanted, const char *python_file)
 {
     struct naming *naming = malloc(sizeof(*naming));
 
     if (!naming)
         return fail_no_memory();
     *naming = wanted;
+    if (python_file && !(naming->python_file = strdup(python_file))) {
+        free(naming);
+        return fail_no_memory();
+    }
     module_borrow(naming->module);
     namer->unwritten++;
     worker_submit(&namer->worker, &naming->job);
@@ -191,15 +195,17 @@ int namer_request(struct namer *namer, const struct module *module,
                   const struct frame_record *frame, bool is_return_address,
                   const struct viewpoint *viewpoint)
 {
-    return submit(namer, (struct naming){.viewpoint = viewpoint,
-                                         .module = module,
-                                         .frame = *frame,
-                                         .is_return_address = is_return_address});
+    return submit(namer,
+                  (struct naming){.viewpoint = viewpoint,
+                                  .module = module,
+                                  .frame = *frame,
+                                  .is_return_address = is_return_address},
+                  NULL);
 }
 
 int namer_forget(struct namer *namer, const struct module *module)
 {
-    return submit(namer, (struct naming){.forgotten_module = (uintptr_t)module});
+    return submit(namer, (struct naming){.forgotten_module = (uintptr_t)module}, NULL);
 }
 
 int namer_request_source(struct namer *namer, const struct live_process *process, uint64_t time,
@@ -207,12 +213,8 @@ int namer_request_source(struct namer *namer, const struct live_process *process
 {
     if (!namer->sources.wanted || !path)
         return 0;
-    struct naming naming = {.viewpoint = sources_viewpoint(&namer->sources, process, time),
-                            .python_file = strdup(path)};
-    int status = naming.python_file ? submit(namer, naming) : fail_no_memory();
-    if (status)
-        free(naming.python_file);
-    return status;
+    const struct viewpoint *viewpoint = sources_viewpoint(&namer->sources, process, time);
+    return submit(namer, (struct naming){.viewpoint = viewpoint}, path);
 }
 
 static int write_naming(const struct naming *naming, struct journal *journal)
@@ -252,7 +254,7 @@ int namer_write(struct namer *namer, struct journal *journal)
         return 0;
     namer->named_at = 0;
     namer->lull = MIN(2 * namer->lull, LONGEST_LULL_NS);
-    return submit(namer, (struct naming){.forgets_all = true});
+    return submit(namer, (struct naming){.forgets_all = true}, NULL);
 }
 
 int namer_finish(struct namer *namer, struct journal *journal)
