@@ -2,101 +2,13 @@
 #include "capture/reader.h"
 #include "ledger/carry.h"
 #include "output/summary_json.h"
-#include "rolling/join.h"
-#include "rolling/roll.h"
+#include "sample_rolled.h"
 #include "scratch_folder.h"
 #include "workload_generator.h"
 
 #include <cjson/cJSON.h>
 #include <fcntl.h>
-#include <sched.h>
 #include <unistd.h>
-
-#define MAX_SEGMENTS 64
-
-struct rolled {
-    struct folder folder;
-    struct roll *roll;
-    uint64_t records, cut_every;
-    struct segment_file files[MAX_SEGMENTS]; /* open, so that they outlast their deletion */
-    size_t count;
-};
-
-static void ignore(const char *sentence)
-{
-    (void)sentence;
-}
-
-static void hold_latest(struct rolled *rolled)
-{
-    struct segment_file *file = &rolled->files[rolled->count++];
-
-    assert_in_range(rolled->count, 1, MAX_SEGMENTS);
-    *file = (struct segment_file){
-        "segment", openat(rolled->folder.fd, roll_latest_name(rolled->roll), O_RDONLY)};
-    file->identity.number = (uint32_t)rolled->count;
-}
-
-/* The budget is so small that each roll_tend() begins a cut, if the segment has enough in it. */
-static int push_and_cut(void *context, const struct record *record)
-{
-    struct rolled *rolled = context;
-
-    assert_int_equal(roll_push(rolled->roll, record), 0);
-    uint64_t place = ++rolled->records % rolled->cut_every;
-    if (!place && !roll_is_busy(rolled->roll))
-        assert_int_equal(roll_flush(rolled->roll) ?: roll_tend(rolled->roll, 0), 0);
-    /* These few go to both segments. */
-    if (place != 5 || !roll_is_busy(rolled->roll))
-        return 0;
-    for (; roll_is_busy(rolled->roll); sched_yield())
-        assert_int_equal(roll_tend(rolled->roll, 0), 0);
-    hold_latest(rolled);
-    return 0;
-}
-
-static int count_record(void *count, const struct record *record)
-{
-    (void)record;
-    ++*(uint64_t *)count;
-    return 0;
-}
-
-static void roll_sample(struct rolled *rolled, struct sample *sample, unsigned segments)
-{
-    uint64_t length = CAPTURE_WHOLE_FILE, records = 0;
-
-    *rolled = (struct rolled){0};
-    assert_int_equal(capture_writer_flush(sample->writer), 0);
-    assert_int_equal(
-        capture_read("", sample->fd, &length, &(struct sink){count_record, &records}, NULL), 0);
-    rolled->cut_every = records / segments + 7;
-    scratch_open(&rolled->folder);
-    rolled->roll = roll_open(&(struct roll_options){&rolled->folder, "run.mslk", 1, ignore},
-                             folder_create_file(&rolled->folder, "run.mslk"));
-    hold_latest(rolled);
-    assert_int_equal(
-        capture_read("", sample->fd, &length, &(struct sink){push_and_cut, rolled}, NULL), 0);
-    assert_int_equal(roll_finish(rolled->roll), 0);
-}
-
-static void release(struct rolled *rolled)
-{
-    for (size_t i = 0; i < rolled->count; i++)
-        close(rolled->files[i].fd);
-    roll_free(rolled->roll);
-    scratch_remove(&rolled->folder);
-}
-
-static struct summary *read_segments(struct rolled *rolled, size_t first)
-{
-    int fd = segments_join(rolled->files + first, rolled->count - first);
-    struct summary *summary = summary_build("joined", fd, NULL, NULL);
-
-    assert_non_null(summary);
-    close(fd);
-    return summary;
-}
 
 static cJSON *json_of(const struct summary *summary)
 {
@@ -210,8 +122,8 @@ static void any_calls_give_the_same_books(void **state)
         roll_sample(&rolled, sample, 5);
         assert_in_range(rolled.count, 3, 5);
         const struct summary *whole = sample_summary(sample, NULL);
-        struct summary *all = read_segments(&rolled, 0), *later = read_segments(&rolled, 1);
-        struct summary *last = read_segments(&rolled, rolled.count - 1);
+        struct summary *all = rolled_summary(&rolled, 0), *later = rolled_summary(&rolled, 1);
+        struct summary *last = rolled_summary(&rolled, rolled.count - 1);
         for (size_t i = 0; i < COUNT_OF(lists); i++) {
             assert_same(whole, all, lists[i], NULL);
             assert_same(whole, later, lists[i], kept_only);
@@ -223,7 +135,7 @@ static void any_calls_give_the_same_books(void **state)
         summary_free(all);
         summary_free(later);
         summary_free(last);
-        release(&rolled);
+        rolled_release(&rolled);
         sample_tear_down((void **)&sample);
     }
 }
@@ -243,7 +155,7 @@ static void the_last_segment_gives_the_verdicts_of_the_whole_run(void **state)
         struct workload workload = workload_generate(sample, seed, (struct workload_wishes){0});
         roll_sample(&rolled, sample, 8);
         const struct summary *whole = sample_summary(sample, NULL);
-        struct summary *last = read_segments(&rolled, rolled.count - 1);
+        struct summary *last = rolled_summary(&rolled, rolled.count - 1);
         array_for_each (listed, &whole->sites) {
             const struct listed_site *carried = find_site(last, listed->id);
             const struct judgement *was = &listed->judgement, *is = &carried->judgement;
@@ -263,7 +175,7 @@ static void the_last_segment_gives_the_verdicts_of_the_whole_run(void **state)
             false_alarms += !is_leak && was->verdict != VERDICT_LEAK && is->verdict == VERDICT_LEAK;
         }
         summary_free(last);
-        release(&rolled);
+        rolled_release(&rolled);
         sample_tear_down((void **)&sample);
     }
     printf("Same verdict: %u of %u sites. Leaks lost: %u of %u. New false alarms: %u.\n", same,
@@ -303,7 +215,7 @@ static void check_training(struct sample *sample, enum step_source source)
     train(sample, source == STEPS_OPTIMIZER);
     roll_sample(&rolled, sample, 17);
     assert_in_range(rolled.count, 8, 17);
-    struct summary *last = read_segments(&rolled, rolled.count - 1);
+    struct summary *last = rolled_summary(&rolled, rolled.count - 1);
     const struct listed_site *weights = &last->sites.items[0], *leak = &last->sites.items[1];
     assert_int_equal(last->step_source, source);
     assert_int_equal(last->step_count, 2000);
@@ -312,7 +224,7 @@ static void check_training(struct sample *sample, enum step_source source)
     assert_int_equal(leak->judgement.verdict, VERDICT_LEAK);
     assert_float_equal(leak->judgement.bytes_per_step, 1000 / 125, 0.3);
     summary_free(last);
-    release(&rolled);
+    rolled_release(&rolled);
 }
 
 static void optimizer_steps_go_on_across_cuts(void **state)
@@ -342,7 +254,7 @@ static void a_free_that_fails_after_the_cut_is_taken_back(void **state)
     assert_int_equal(rolled.cut_every % 2, 1);
     assert_in_range(rolled.count, 8, 11);
     for (size_t first = 0; first < rolled.count; first++) {
-        struct summary *summary = read_segments(&rolled, first);
+        struct summary *summary = rolled_summary(&rolled, first);
         const struct book *book = summary->books.items[0];
 
         assert_int_equal(book->live_bytes, 4096);
@@ -350,7 +262,7 @@ static void a_free_that_fails_after_the_cut_is_taken_back(void **state)
         assert_int_equal(book->failed, 2001);
         summary_free(summary);
     }
-    release(&rolled);
+    rolled_release(&rolled);
 }
 
 static void a_late_name_reaches_each_segment_and_ended_workers_do_not(void **state)
@@ -370,12 +282,12 @@ static void a_late_name_reaches_each_segment_and_ended_workers_do_not(void **sta
     sample_end(sample);
     roll_sample(&rolled, sample, 4);
     assert_int_equal(rolled.count, 4);
-    struct summary *last = read_segments(&rolled, 3);
+    struct summary *last = rolled_summary(&rolled, 3);
     assert_string_equal(dictionary_frame(&last->dictionary, 1)->symbols.items->function, "load");
     assert_int_equal(last->processes.count + ledger_dropped(last->ledger)->processes, 300);
     assert_int_equal(last->dictionary.stacks.count, last->sites.count);
     summary_free(last);
-    release(&rolled);
+    rolled_release(&rolled);
 }
 
 static void the_status_line_keeps_nothing_of_a_process_that_has_ended(void **state)
