@@ -38,7 +38,7 @@ apt_packages() {
         ;;
     lint) echo libcmocka-dev clang-format clang-tidy shellcheck black flake8 ;;
     test-pythons) apt_packages test && echo libpython3-dev ;;
-    bench) echo python3 bpftrace heaptrack ;;
+    bench) echo python3 bpftrace heaptrack time ;;
     walkthrough) echo python3 jq ;;
     test-fresh) echo debootstrap git ;;
     dist) echo "$cross" ;;
@@ -59,7 +59,7 @@ dnf_packages() {
             heaptrack valgrind jemalloc gperftools-libs golang libxml2 chromium pkgconf libfaketime jq
         ;;
     lint) echo libcmocka-devel clang-tools-extra ShellCheck black python3-flake8 ;;
-    bench) echo python3 bpftrace ;;
+    bench) echo python3 bpftrace time ;;
     walkthrough) echo python3 jq ;;
     dist | test-fresh | test-kernels | test-pythons-arm64)
         echo "make $1 builds against Debian's packages; run it on Debian 12." >&2

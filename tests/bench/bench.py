@@ -15,6 +15,8 @@ import row_flat_out
 import row_hal
 import row_heap
 import row_ranks
+import row_report
+import row_scaling
 import row_size
 import row_start_stop
 import row_torch
@@ -27,6 +29,8 @@ ROWS = {
     "flat-out": row_flat_out,
     "ranks": row_ranks,
     "size": row_size,
+    "report": row_report,
+    "scaling": row_scaling,
     "start-stop": row_start_stop,
 }
 

@@ -14,7 +14,11 @@ $(BUILD)/bench/floor: tests/bench/floor.c
 	@mkdir -p $(@D)
 	$(call say,CC) $(CC) -std=gnu11 -D_GNU_SOURCE $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -o $@ $< -lbpf -ldl
 
-bench: $(PROGRAM) $(addprefix $(BUILD)/bench/,alloc_loop rank_loop heap_loop floor) \
+$(BUILD)/bench/make_training: $(BUILD)/obj/tests/bench/make_training.o $(LIBRARY)
+	@mkdir -p $(@D)
+	$(call say,LINK) $(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
+
+bench: $(PROGRAM) $(addprefix $(BUILD)/bench/,alloc_loop rank_loop heap_loop floor make_training) \
 		$(BUILD)/standin/hal/protected/libascend_hal.so $(BUILD)/obj/tests/bench/floor.bpf.o
 	@$(AS_ROOT) env MSLEAKS_CACHE="$${MSLEAKS_CACHE:-$${XDG_CACHE_HOME:-$$HOME/.cache}/msleaks-bpf}" \
 		$(PYTHON) -B tests/bench/bench.py $(abspath $(BUILD)) $(BENCH_FLAGS)
