@@ -2,6 +2,7 @@
 
 #include "analysis/step_survey.h"
 #include "base/error.h"
+#include "base/hot_path.h"
 #include "capture/reader.h"
 #include "ledger/time_range.h"
 
@@ -118,8 +119,7 @@ static int keep_record(struct summary *summary, const struct record *record)
 }
 
 /* Out of line, since allocations and frees are nearly all of a capture and need none of it. */
-__attribute__((noinline)) static int note_other_record(const struct first_pass *pass,
-                                                       const struct record *record)
+RARE_PATH static int note_other_record(const struct first_pass *pass, const struct record *record)
 {
     const char *wanted = pass->summary->options.step_on;
 

@@ -1,6 +1,7 @@
 #include "analysis/site_trace_state.h"
 #include "analysis/summary.h"
 #include "base/error.h"
+#include "base/hot_path.h"
 #include "capture/facts.h"
 
 #define BUILD_UP_RISES 2
@@ -166,7 +167,7 @@ static void note_free(struct site_trace *trace, const struct timeline *timeline,
         vote_for_stack(trace, call->memory.stack);
 }
 
-static int on_event(void *state, const struct event *event)
+HOT_PATH static int on_event(void *state, const struct event *event)
 {
     const struct record *record = event->record;
 

@@ -5,6 +5,7 @@
 #include "analysis/optimizer_steps.h"
 #include "analysis/python_calls.h"
 #include "base/error.h"
+#include "base/hot_path.h"
 #include "ledger/steps.h"
 
 #define MAX_WINDOWS 20
@@ -251,8 +252,8 @@ static int end_process(struct step_survey *survey, size_t index)
     return is_last_pass(survey) ? make_plan(survey, index) : 0;
 }
 
-__attribute__((noinline)) static int take_record(struct step_survey *survey, size_t index,
-                                                 const struct record *record)
+RARE_PATH static int take_record(struct step_survey *survey, size_t index,
+                                 const struct record *record)
 {
     if (record->kind == RECORD_PROCESS)
         return survey->second_pass ? 0 : add_process(survey, record);

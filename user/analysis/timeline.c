@@ -1,6 +1,7 @@
 #include "analysis/timeline.h"
 
 #include "analysis/verdict.h"
+#include "base/hot_path.h"
 #include "ledger/carry.h"
 
 #define TIME_SAMPLES 4096
@@ -21,31 +22,40 @@ void carry_activity(struct carrier *carrier, struct activity *activity)
     CARRY_TIME(carrier, activity->last_work);
 }
 
-int activities_push(activity_list *activities, const struct record *record)
+RARE_PATH static int note_other_record(activity_list *activities, const struct record *record)
 {
+    struct carrier carrier;
+
     if (record->kind == RECORD_PROCESS)
         return array_push(activities, (struct activity){.end = record->time});
-    if (!record->process || record->process > activities->count)
-        return 0;
-
     struct activity *activity = &activities->items[record->process - 1];
-    if (activity->ended)
-        return 0;
     if (is_carried(record, CARRIED_ACTIVITY)) {
-        struct carrier carrier;
-
         carry_activity(carrier_to_read(&carrier, record), activity);
         activity->cut_at = record->time;
     }
+    activity->ended = record->kind == RECORD_PROCESS_END;
+    return 0;
+}
+
+int activities_push(activity_list *activities, const struct record *record)
+{
+    size_t index = (size_t)record->process - 1;
+
+    if (index >= activities->count || activities->items[index].ended)
+        return record->kind == RECORD_PROCESS ? note_other_record(activities, record) : 0;
+
+    struct activity *activity = &activities->items[index];
+    activity->end = record->time;
+    if (record->kind == RECORD_FREE) {
+        activity->frees++;
+        return 0;
+    }
+    if (record->kind != RECORD_ALLOC && record->kind != RECORD_LAUNCH)
+        return note_other_record(activities, record);
     if (record->kind == RECORD_ALLOC && !activity->allocations++)
         activity->first_allocation = record->time;
-    if (record->kind == RECORD_ALLOC || record->kind == RECORD_LAUNCH) {
-        activity->last_work = record->time;
-        activity->frees_at_work = activity->frees;
-    }
-    activity->frees += record->kind == RECORD_FREE;
-    activity->ended = record->kind == RECORD_PROCESS_END;
-    activity->end = record->time;
+    activity->last_work = record->time;
+    activity->frees_at_work = activity->frees;
     return 0;
 }
 

@@ -1,5 +1,6 @@
 #include "capture/codec.h"
 
+#include "base/hot_path.h"
 #include "capture/codec_kinds.h"
 #include "capture/codec_repeats.h"
 #include "capture/codec_values.h"
@@ -306,8 +307,7 @@ bool codec_encode(struct codec *codec, const struct record *record)
     return false;
 }
 
-/* Apart, so that a repeat does not pay for its prologue. */
-__attribute__((noinline)) static bool decode_in_full(struct codec *codec, struct record *record)
+RARE_PATH static bool decode_in_full(struct codec *codec, struct record *record)
 {
     memset(record, 0, sizeof(*record));
     codec->decoding = true;

@@ -4,6 +4,7 @@
  */
 #include "capture/codec_repeats.h"
 
+#include "base/hot_path.h"
 #include "capture/codec_values.h"
 
 #include <xxhash.h>
@@ -132,7 +133,7 @@ static inline void apply_changes(struct codec *codec, struct memory_record *call
         call->correlation = codec->previous.correlation += spelling->changes.correlation;
 }
 
-__attribute__((noinline)) static void read_thread(struct codec *codec)
+RARE_PATH static void read_thread(struct codec *codec)
 {
     codec->previous.process = code_u32(codec, 0);
     codec->previous.tid = code_u32(codec, 0);
@@ -174,7 +175,7 @@ static inline bool read_repeat(struct codec *restrict codec, struct record *rest
     return true;
 }
 
-__attribute__((noinline)) static bool read_last_repeat(struct codec *codec, struct record *record)
+RARE_PATH static bool read_last_repeat(struct codec *codec, struct record *record)
 {
     uint8_t padded[MAX_REPEAT_SIZE] = {0};
 
@@ -182,7 +183,7 @@ __attribute__((noinline)) static bool read_last_repeat(struct codec *codec, stru
     return read_repeat(codec, record, padded);
 }
 
-__attribute__((flatten)) bool decode_repeat(struct codec *codec, struct record *record)
+HOT_PATH bool decode_repeat(struct codec *codec, struct record *record)
 {
     if (codec->end - codec->next < MAX_REPEAT_SIZE)
         return read_last_repeat(codec, record);

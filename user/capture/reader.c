@@ -1,6 +1,7 @@
 #include "capture/reader.h"
 
 #include "base/error.h"
+#include "base/hot_path.h"
 #include "capture/codec.h"
 #include "capture/format.h"
 #include "capture/writer.h"
@@ -148,7 +149,7 @@ static void show_progress(const struct capture_reader *reader, uint64_t done)
         reader->progress->update(reader->progress->context, done, reader->length);
 }
 
-__attribute__((cold, noinline)) static enum chunk_result next_chunk(struct capture_reader *reader)
+RARE_PATH static enum chunk_result next_chunk(struct capture_reader *reader)
 {
     reader->offset += reader->chunk_size;
     if (reader->chunk_size)

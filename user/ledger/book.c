@@ -1,6 +1,7 @@
 #include "ledger/book.h"
 
 #include "base/error.h"
+#include "base/hot_path.h"
 #include "ledger/layer.h"
 #include "ledger/process.h"
 
@@ -85,7 +86,7 @@ static void save_bytes_at_peak(struct site *site)
     site->peak_epoch = site->book->peak_epoch;
 }
 
-static void count_unreachable(const struct block *block, uint64_t blocks, uint64_t bytes)
+static inline void count_unreachable(const struct block *block, uint64_t blocks, uint64_t bytes)
 {
     struct site *site = block->site;
 
@@ -159,7 +160,7 @@ static int count_in_step(const struct block *block, const struct step *step, uin
     return step_table_count(&book->steps, step, site, allocated, freed);
 }
 
-int book_allocate(struct block *block, const struct step *step)
+HOT_PATH int book_allocate(struct block *block, const struct step *step)
 {
     struct book *book = block->site->book;
 
@@ -193,7 +194,7 @@ void book_take_over(const struct block *block)
     site->book->live_bytes += block->size;
 }
 
-int book_release(const struct block *block, const struct step *step)
+HOT_PATH int book_release(const struct block *block, const struct step *step)
 {
     count_live(block, (uint64_t)-1, step);
     return count_in_step(block, step, 0, block->size);

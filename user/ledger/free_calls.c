@@ -1,4 +1,5 @@
 /* Frees, and taking back those that fail. */
+#include "base/hot_path.h"
 #include "ledger/ledger_state.h"
 
 static uint64_t thread_key(const struct record *record)
@@ -137,7 +138,8 @@ static void begin_free(struct last_free *last, struct ledger *ledger, uint64_t a
     last->only_let_go = last->counted = false;
 }
 
-int ledger_on_free(struct ledger *ledger, struct process *process, const struct record *record)
+HOT_PATH int ledger_on_free(struct ledger *ledger, struct process *process,
+                            const struct record *record)
 {
     const struct memory_record *call = &record->memory;
 

@@ -1,4 +1,5 @@
 /* Allocations, and the books and sites that they make. */
+#include "base/hot_path.h"
 #include "ledger/ledger_state.h"
 
 bool ledger_shows_layer(const struct ledger *ledger, const struct process *process,
@@ -127,8 +128,8 @@ static int add_block(struct ledger *ledger, struct process *process, const struc
     return ledger_announce_call(ledger, &event, step->chosen);
 }
 
-int ledger_on_allocation(struct ledger *ledger, struct process *process,
-                         const struct record *record)
+HOT_PATH int ledger_on_allocation(struct ledger *ledger, struct process *process,
+                                  const struct record *record)
 {
     const struct memory_record *call = &record->memory;
     struct block *holder;

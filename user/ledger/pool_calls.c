@@ -1,4 +1,5 @@
 /* Ties a pool's blocks to its segments, and keeps its figures. */
+#include "base/hot_path.h"
 #include "ledger/ledger_state.h"
 
 static void set_reserved(struct book *book, uint64_t bytes)
@@ -126,7 +127,7 @@ static bool claim_range(struct process *process, struct book *book, uint64_t low
     return true;
 }
 
-int pool_place_block(struct process *process, const struct block *block)
+HOT_PATH int pool_place_block(struct process *process, const struct block *block)
 {
     struct book *book = block->site->book;
     uint64_t low = block_address(block), high = end_of(low, block->size);
@@ -170,7 +171,7 @@ static void compare_totals(struct book *book, const struct memory_record *call, 
     pool->has_reserved = true;
 }
 
-void pool_update(struct book *book, const struct memory_record *call, bool is_stray)
+HOT_PATH void pool_update(struct book *book, const struct memory_record *call, bool is_stray)
 {
     const struct pool_totals *totals = &call->totals;
     struct pool *pool = &book->pool;

@@ -1,5 +1,6 @@
 #include "ledger/step_table.h"
 
+#include "base/hot_path.h"
 #include "ledger/book.h"
 
 void step_table_init(struct step_table *table, bool compares_sites)
@@ -102,15 +103,20 @@ static int tally_site(struct step_table *table, uint32_t group, const struct sit
     return 0;
 }
 
-int step_table_count(struct step_table *table, const struct step *step, const struct site *site,
-                     uint64_t allocated, uint64_t freed)
+static void add_to_row(struct step_table *table, const struct step *step, struct turnover bytes)
 {
-    struct turnover bytes = {allocated, freed};
-    uint64_t live_before = table->live_bytes;
+    struct step_row *row = array_last(&table->rows);
 
-    table->live_bytes += bytes.allocated - bytes.freed;
-    if (!step->group)
-        return 0;
+    row->last_step = step->number;
+    row->peak = MAX(row->peak, table->live_bytes);
+    add(&row->turnover, bytes);
+}
+
+RARE_PATH static int count_in_full(struct step_table *table, const struct step *step,
+                                   const struct site *site, struct turnover bytes)
+{
+    uint64_t live_before = table->live_bytes - bytes.allocated + bytes.freed;
+
     if (table->compares_sites && tally_site(table, step->group, site, bytes))
         return -1;
     if (!step->chosen)
@@ -122,11 +128,21 @@ int step_table_count(struct step_table *table, const struct step *step, const st
                                                    .live_before = live_before,
                                                    .peak = live_before}))
         return -1;
+    add_to_row(table, step, bytes);
+    return 0;
+}
 
-    struct step_row *row = array_last(&table->rows);
-    row->last_step = step->number;
-    row->peak = MAX(row->peak, table->live_bytes);
-    add(&row->turnover, bytes);
+int step_table_count(struct step_table *table, const struct step *step, const struct site *site,
+                     uint64_t allocated, uint64_t freed)
+{
+    struct turnover bytes = {allocated, freed};
+
+    table->live_bytes += allocated - freed;
+    if (!step->group)
+        return 0;
+    if (table->compares_sites || !step->chosen || !row_of_group(table, step->group))
+        return count_in_full(table, step, site, bytes);
+    add_to_row(table, step, bytes);
     return 0;
 }
 

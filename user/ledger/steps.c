@@ -137,7 +137,9 @@ int steps_advance(struct steps *steps, const struct record *record, uint64_t pos
     case STEP_BY_CALL:
         return record->kind == RECORD_STEP_CALL ? steps_start(steps, record->tid, record->time) : 0;
     case STEP_BY_CUTS:
-        return follow_cuts(steps, position);
+        return steps->has_next_cut && steps->next_cut.position > position
+                   ? 0
+                   : follow_cuts(steps, position);
     case STEP_BY_SITE:
         return follow_site(steps, record, position);
     case STEP_BY_TIME:
