@@ -126,8 +126,8 @@ def snapshot(lab, stacks):
     return written(lab, "a.pickle", pickle.dumps({"segments": [], "device_traces": [trace]}))
 
 
-def frame(line=1):
-    return {"name": LONG_NAME, "filename": "a.py", "line": line}
+def frame(line=1, name=LONG_NAME):
+    return {"name": name, "filename": "a.py", "line": line}
 
 
 def test_frames_that_share_a_name(lab):
@@ -148,8 +148,8 @@ def test_stacks_that_share_frames(lab):
 
 @pytest.mark.parametrize("kind", ("csv", "db"))
 def test_rows_that_share_a_stack(lab, kind):
-    path = snapshot(lab, [[frame()] * 20] * 1000)
-    command = ("export", path, "--format", kind, "--call-stack", "python", "-o", "out")
+    path = snapshot(lab, [[frame(name="f" * 4000)] * 1000] * 200)
+    command = ("export", path, "--format", kind, "--call-stack", "python:1000", "-o", "out")
     assert_refused(lab, f"--format {kind} passes", *command)
     assert not [path for path in (lab.path / "out").rglob("*") if path.is_file()]
 

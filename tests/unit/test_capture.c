@@ -337,6 +337,15 @@ static void a_chunk_cannot_unpack_past_the_limit(void **state)
     assert_refused(sample, "cannot be decompressed");
 }
 
+static void a_chunk_cannot_unpack_out_of_proportion(void **state)
+{
+    static const uint8_t zeroes[4096];
+    struct sample *sample = *state;
+
+    put_last_chunk(sample, lseek(sample->fd, 0, SEEK_END), zeroes, sizeof(zeroes));
+    assert_refused(sample, "unpacks to more than");
+}
+
 static void write_all_outputs(const struct summary *summary, const struct folder *folder)
 {
     struct export_request request = {summary, folder, SAMPLE_STAMP, 10, 10};
@@ -424,6 +433,7 @@ int main(void)
         sample_test(records_written_by_hand_are_read),
         sample_test(invalid_records_in_a_sound_chunk_are_refused),
         sample_test(a_chunk_cannot_unpack_past_the_limit),
+        sample_test(a_chunk_cannot_unpack_out_of_proportion),
         sample_test(a_refused_record_leaves_the_capture_sound),
         sample_test(long_texts_are_cut_and_span_many_chunks),
         cmocka_unit_test(a_full_disk_is_reported),

@@ -13,6 +13,11 @@
 #define CHUNK_TARGET_SIZE (256 << 10)
 #define CHUNK_MAX_SIZE (1 << 20)
 #define CHUNK_MAX_STORED_SIZE (CHUNK_MAX_SIZE + (CHUNK_MAX_SIZE >> 7))
+/*
+ * Nor does a chunk unpack to more than this many times its stored size, so what a file can make a
+ * reader do is in proportion to it. A writer pads the rare chunk that packs better.
+ */
+#define CHUNK_MAX_RATIO 32
 
 /* Both headers are little-endian. */
 struct file_header {

@@ -114,6 +114,8 @@ static int unpack_chunk(struct capture_reader *reader, size_t stored_size)
 
     if (ZSTD_isError(size))
         return fail_damaged(reader, "data that cannot be decompressed");
+    if (size > stored_size * CHUNK_MAX_RATIO)
+        return fail_damaged(reader, "data that unpacks to more than a recorder's can");
     codec_begin_chunk(&reader->codec, reader->records, size);
     return 0;
 }

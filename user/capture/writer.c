@@ -8,6 +8,7 @@
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 #include <zstd.h>
 
@@ -123,6 +124,17 @@ int capture_writer_push(struct capture_writer *writer, const struct record *reco
     return 0;
 }
 
+/* Adds a frame that zstd passes over. Gives the new size. */
+static size_t pad(uint8_t *stored, size_t size, size_t least)
+{
+    if (size >= least)
+        return size;
+    uint32_t header[] = {htole32(ZSTD_MAGIC_SKIPPABLE_START), htole32((uint32_t)(least - size))};
+
+    memset(mempcpy(stored + size, header, sizeof(header)), 0, least - size);
+    return least + sizeof(header);
+}
+
 int capture_writer_flush(struct capture_writer *writer)
 {
     size_t size = capture_writer_pending(writer);
@@ -130,12 +142,14 @@ int capture_writer_flush(struct capture_writer *writer)
     if (!size)
         return writer->write_errno ? fail_to_write(writer) : 0;
     codec_begin_chunk(&writer->codec, writer->records, sizeof(writer->records));
+    size_t least = howmany(size, CHUNK_MAX_RATIO);
     size = ZSTD_compressCCtx(writer->compressor, writer->chunk.stored, sizeof(writer->chunk.stored),
                              writer->records, size, COMPRESSION_LEVEL);
     if (ZSTD_isError(size)) {
         writer->write_errno = ENOMEM;
         return fail_no_memory();
     }
+    size = pad(writer->chunk.stored, size, least);
     writer->chunk.header = chunk_header_for(writer->chunk.stored, (uint32_t)size, writer->size);
     return append(writer, &writer->chunk, sizeof(writer->chunk.header) + size);
 }
