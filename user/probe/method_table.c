@@ -8,7 +8,9 @@
 #include <string.h>
 #include <unistd.h>
 
+/* For all segments together: a small file can claim any number of any size. */
 #define MAX_DATA_SIZE (UINT64_C(256) << 20)
+#define MAX_DATA_SEGMENTS 16
 #define MAX_METHODS 256
 
 /* The words of a PyMethodDef, and of a PyModuleDef from its name on. */
@@ -31,6 +33,8 @@ struct scan {
     int memory_fd; /* -1 to read the file */
     uint64_t bias;
     const char *module_name;
+    uint64_t bytes_scanned;
+    unsigned segments_scanned;
 };
 
 struct name {
@@ -76,10 +80,28 @@ static int visit_module(const struct scan *scan, const uint64_t *definition)
     return result;
 }
 
+/* At least what the file holds of these bytes, and at most twice that. The rest is zeroes. */
+static uint64_t stored_size(const struct elf_file *file, uint64_t address, uint64_t size)
+{
+    uint64_t stored = sizeof(uint64_t);
+    uint8_t byte;
+
+    while (stored < size && elf_file_read(file, address + stored, &byte, 1))
+        stored *= 2;
+    return MIN(stored, size);
+}
+
 static int scan_data(void *context, uint64_t address, uint64_t size)
 {
-    const struct scan *scan = context;
-    size_t count = MIN(size, MAX_DATA_SIZE) / sizeof(uint64_t);
+    struct scan *scan = context;
+
+    if (scan->segments_scanned++ >= MAX_DATA_SEGMENTS)
+        return 0;
+    size = MIN(size, MAX_DATA_SIZE - scan->bytes_scanned);
+    if (scan->memory_fd < 0)
+        size = stored_size(scan->file, address, size);
+    scan->bytes_scanned += size;
+    size_t count = size / sizeof(uint64_t);
     uint64_t *words = calloc(count + MODULE_WORDS, sizeof(*words));
     int result = 0;
 
