@@ -37,6 +37,7 @@ apt_packages() {
             pkgconf jq
         ;;
     lint) echo libcmocka-dev clang-format clang-tidy shellcheck black flake8 ;;
+    fuzz) echo libclang-rt-dev lld llvm python3 python3-pytest ;;
     test-pythons) apt_packages test && echo libpython3-dev ;;
     bench) echo python3 bpftrace heaptrack time ;;
     walkthrough) echo python3 jq ;;
@@ -58,6 +59,7 @@ dnf_packages() {
         echo libcmocka-devel libasan libubsan lld llvm python3 python3-pytest python3-pytest-xdist sudo util-linux \
             heaptrack valgrind jemalloc gperftools-libs golang libxml2 chromium pkgconf libfaketime jq
         ;;
+    fuzz) echo compiler-rt lld llvm python3 python3-pytest ;;
     lint) echo libcmocka-devel clang-tools-extra ShellCheck black python3-flake8 ;;
     bench) echo python3 bpftrace time ;;
     walkthrough) echo python3 jq ;;
