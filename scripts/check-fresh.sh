@@ -31,6 +31,7 @@ make_root() {
     # Packages must not start services on this host.
     printf '#!/bin/sh\nexit 101\n' >"$root/usr/sbin/policy-rc.d"
     chmod +x "$root/usr/sbin/policy-rc.d"
+    echo force-unsafe-io >"$root/etc/dpkg/dpkg.cfg.d/scratch-root"
     cp /etc/hosts "$root/etc/hosts"
     # A network that has its own certificate authority needs it for the npm registry.
     mkdir -p "$root/usr/local/share"
