@@ -38,6 +38,13 @@ def test_the_checklist_holds_on_the_stand_ins(readers_lab):
     leaks = set(re.findall(r"LEAK: (\S+)", "".join(outputs)))
     assert leaks == {line_of(manual.CHECKOUT / "examples/npu_check.py", "# the leak")}
 
+    sent = readers_lab.folder("sent")
+    shutil.unpack_archive(readers_lab.path / "first-npu.tar.gz", sent)
+    for run in "books", "attached", "oom":
+        assert "LEAK: npu_check.py" in readers_lab.output(
+            "report", sent / run / "latest/capture.mslk"
+        )
+
 
 @pytest.mark.parametrize("page", ["README.md", "docs/diagnosis.md"])
 def test_the_demo_prints_the_finding_that_is_shown(lab, page):
