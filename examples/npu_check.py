@@ -28,6 +28,7 @@ def train_step():
 
 
 print("ready", flush=True)
+time.sleep(1)  # The probes on torch_npu's mstx can be placed only after its import.
 for _ in range(options.steps):
     step = torch_npu.npu.mstx.range_start("step start", None)
     train_step()
