@@ -68,7 +68,8 @@ $(BUILD)/obj/%.bpf.o: %.bpf.c
 	$(call say,BPF) $(CLANG) $(BPF_FLAGS) -MD -MP -c -o $@ $<
 
 # Linux 4.19 has no 32-bit jumps.
-$(BUILD)/obj/bpf/perf/%.bpf.o: BPF_FLAGS += -mcpu=v2
+OLD_BPF_FLAGS := -mcpu=v2
+$(BUILD)/obj/bpf/perf/%.bpf.o: BPF_FLAGS += $(OLD_BPF_FLAGS)
 
 # Linking drops the DWARF, which would otherwise be embedded in the program.
 $(BUILD)/generated/tracer.skel.h: $(BUILD)/obj/bpf/tracer.bpf.o
@@ -92,6 +93,7 @@ demo: $(PROGRAM) $(BUILD)/workloads/train
 test:
 	@$(MAKE) --no-print-directory test-unit
 	@$(MAKE) --no-print-directory test-sanitized
+	@$(MAKE) --no-print-directory test-old-kernel
 	@$(MAKE) --no-print-directory test-e2e
 
 install: $(PROGRAM)

@@ -64,7 +64,9 @@ static __always_inline struct open_call *choose_slot(struct thread_calls *calls,
      */
     __u64 chosen = calls->chosen;
     FORGET(chosen);
-    return &calls->slots[chosen < PROBE_OPEN_CALLS ? chosen : 0];
+    struct open_call *call = &calls->slots[chosen < PROBE_OPEN_CALLS ? chosen : 0];
+    FORGET(call); /* or the index may be spilled, and Linux 4.19 then forgets its bounds */
+    return call;
 }
 
 static __always_inline __u64 return_address(struct pt_regs *regs __attribute__((unused)),

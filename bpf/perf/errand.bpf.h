@@ -20,9 +20,9 @@ struct errand {
 
     struct probe_event event;
     struct probe_stack stack;
-    struct probe_spec spec; /* of a result, only its kind and actions */
+    struct probe_spec spec; /* of a result, only its kind */
     __u32 actions;          /* that are still wanted */
-    __u32 is_sent_by_hook;
+    __u16 is_sent_by_hook, is_walking;
     __u32 wanted_peeks; /* a bit for each slot */
     struct peek peeks[PROBE_PEEKS];
 
@@ -82,7 +82,8 @@ static __always_inline struct errand *begin_errand(bool is_sample)
         if (READ_AFRESH(errand->users) == 1) {
             errand->owner = errand_owner(is_sample);
             errand->index = i;
-            errand->tail_calls = errand->is_sent_by_hook = errand->wanted_peeks = 0;
+            errand->tail_calls = errand->wanted_peeks = 0;
+            errand->is_sent_by_hook = errand->is_walking = false;
             return errand;
         }
         __sync_fetch_and_add(&errand->users, -1);

@@ -9,6 +9,9 @@
 #define __noinline __always_inline
 #define UNROLLED_FOR_PERF UNROLLED
 
+/* The verifier of 4.19 forgets the bounds of what is spilled, so little should stay in registers.
+ */
+#define FORGET_MEMORY() asm volatile("" ::: "memory")
 #define READ_AFRESH(field) (*(const volatile __typeof__(field) *)&(field))
 
 /* One helper reads both kinds of memory, and a target's pointer must never reach the kernel's. */

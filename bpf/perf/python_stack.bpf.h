@@ -11,8 +11,6 @@
 #define THREADS_PER_STAGE 32
 #define KNOWN_FRAMES_PER_STAGE 19
 #define NEW_FRAMES_PER_STAGE 4
-/* For STAGE_END_WALK and STAGE_SEND. */
-#define LAST_WALKING_CALL (MOST_TAIL_CALLS - 2)
 
 static __always_inline bool sends_code(const struct outlet *outlet)
 {
@@ -39,16 +37,11 @@ static __always_inline struct python_walk *walk_of(const struct outlet *outlet)
     return bpf_map_lookup_elem(&python_walks, &outlet->errand->event.tid);
 }
 
-static __always_inline int after_walk(const struct outlet *outlet)
-{
-    return outlet->is_sample ? end_errand(outlet->errand) : continue_in(outlet, STAGE_SEND);
-}
-
 /* Out of tail calls, the walk ends as its status says. */
 static __always_inline int walk_on(const struct outlet *outlet, enum perf_stage stage)
 {
     return continue_in(outlet,
-                       outlet->errand->tail_calls < LAST_WALKING_CALL ? stage : STAGE_END_WALK);
+                       outlet->errand->tail_calls < MOST_TAIL_CALLS - 1 ? stage : STAGE_SEND);
 }
 
 /* glibc has the kernel clear its copy of a thread's id at exit, so the task points to that. */
@@ -73,13 +66,14 @@ static __always_inline int begin_walk(const struct outlet *outlet)
 
     _Static_assert(sizeof(*walk) <= sizeof(struct zeroes), "a new walk is made of those");
     if (!walk)
-        return after_walk(outlet);
+        return outlet->is_sample ? end_errand(errand) : continue_in(outlet, STAGE_SEND);
+    errand->is_walking = true;
     errand->code = 0;
     enum search_start start = find_inner_tid(walk) ? start_search(walk) : SEARCH_FAILED;
     if (start == SEARCH_NEEDLESS)
         return continue_in(outlet, STAGE_KNOWN_FRAMES);
     walk->event.status = WALK_FAILED;
-    return continue_in(outlet, start == SEARCH_NEEDED ? STAGE_FIND_THREAD : STAGE_END_WALK);
+    return continue_in(outlet, start == SEARCH_NEEDED ? STAGE_FIND_THREAD : STAGE_SEND);
 }
 
 static __always_inline int find_thread(struct outlet *outlet)
@@ -87,7 +81,7 @@ static __always_inline int find_thread(struct outlet *outlet)
     struct python_walk *walk = walk_of(outlet);
 
     if (!walk)
-        return after_walk(outlet);
+        return continue_in(outlet, STAGE_SEND);
     UNROLLED
     for (int i = 0; i < THREADS_PER_STAGE; i++) {
         if (!pass_thread_state(walk)) {
@@ -107,7 +101,7 @@ static __always_inline bool take_steps(struct outlet *outlet, struct python_walk
         outlet->errand->frame = walk->frame;
         if (!read_frame(outlet, walk))
             return false;
-        asm volatile("" ::: "memory"); /* values that are carried over are spilled, and unbounded */
+        FORGET_MEMORY();
     }
     return true;
 }
@@ -125,12 +119,12 @@ static __always_inline int known_frames(struct outlet *outlet)
     struct python_walk *walk = walk_of(outlet);
 
     if (!walk)
-        return after_walk(outlet);
+        return continue_in(outlet, STAGE_SEND);
     if (take_steps(outlet, walk, KNOWN_FRAMES_PER_STAGE))
         return walk_on(outlet, STAGE_KNOWN_FRAMES);
     return READ_AFRESH(walk->event.status) == WALK_FAILED
                ? retake_step(outlet, walk, STAGE_NEW_FRAMES)
-               : continue_in(outlet, STAGE_END_WALK);
+               : continue_in(outlet, STAGE_SEND);
 }
 
 static __always_inline int new_frames(struct outlet *outlet)
@@ -139,7 +133,7 @@ static __always_inline int new_frames(struct outlet *outlet)
     struct python_walk *walk = walk_of(outlet);
 
     if (!walk)
-        return after_walk(outlet);
+        return continue_in(outlet, STAGE_SEND);
     outlet->sends_code = true;
     errand->large_size = 0;
     errand->last_new_frame = 0;
@@ -148,7 +142,7 @@ static __always_inline int new_frames(struct outlet *outlet)
         return walk_on(outlet, errand->last_new_frame == errand->frame ? STAGE_NEW_FRAMES
                                                                        : STAGE_KNOWN_FRAMES);
     return READ_AFRESH(errand->large_size) ? retake_step(outlet, walk, STAGE_LARGE_CODE)
-                                           : continue_in(outlet, STAGE_END_WALK);
+                                           : continue_in(outlet, STAGE_SEND);
 }
 
 static __always_inline int large_code(struct outlet *outlet)
@@ -163,16 +157,16 @@ static __always_inline int large_code(struct outlet *outlet)
     struct python_walk *walk = walk_of(outlet);
     if (walk)
         walk->event.status = WALK_FAILED;
-    return continue_in(outlet, STAGE_END_WALK);
+    return continue_in(outlet, STAGE_SEND);
 }
 
-static __always_inline int end_walk(struct outlet *outlet)
+static __always_inline void end_walk(const struct outlet *outlet)
 {
     struct errand *errand = outlet->errand;
-    struct python_walk *walk = walk_of(outlet);
+    struct python_walk *walk = errand->is_walking ? walk_of(outlet) : NULL;
 
     if (!walk)
-        return after_walk(outlet);
+        return;
     _Static_assert(sizeof(walk->frames) <= PIECE_SIZE, "a stack is sent in one piece");
     __u64 count = bounded(walk->event.args[0] - 1, PYTHON_MAX_FRAMES - 1) + 1;
     bpf_probe_read(&errand->outbox.event, sizeof(walk->event) + count * sizeof(__u64),
@@ -183,7 +177,6 @@ static __always_inline int end_walk(struct outlet *outlet)
         errand->event.flags |= EVENT_PYTHON_STACK;
     }
     *(volatile bool *)&walk->busy = false;
-    return after_walk(outlet);
 }
 
 #define DEFINE_WALK_STAGE(work)                                                                    \
@@ -194,4 +187,3 @@ DEFINE_WALK_STAGE(find_thread)
 DEFINE_WALK_STAGE(known_frames)
 DEFINE_WALK_STAGE(new_frames)
 DEFINE_WALK_STAGE(large_code)
-DEFINE_WALK_STAGE(end_walk)

@@ -38,7 +38,7 @@ int on_entry(struct pt_regs *regs)
     errand->spec = *spec;
     errand->actions = errand->spec.actions;
     note_registers(&errand->stack, regs);
-    return continue_in(&outlet, errand->actions & PROBE_HOOK_ENTRY ? STAGE_HOOK : STAGE_SETTLE);
+    return continue_in(&outlet, STAGE_SETTLE);
 }
 
 static __always_inline int finish_call(struct pt_regs *regs, __u64 caller_sp)
@@ -60,7 +60,7 @@ static __always_inline int finish_call(struct pt_regs *regs, __u64 caller_sp)
     errand->stack.probe_pc = call->probe_pc;
     errand->stack.pc = call->return_address;
     errand->stack.sp = caller_sp;
-    return continue_in(&outlet, errand->actions & PROBE_HOOK_RESULT ? STAGE_HOOK : STAGE_SETTLE);
+    return continue_in(&outlet, STAGE_SETTLE);
 }
 
 SEC("uretprobe")
@@ -98,20 +98,14 @@ int on_sample(void *context)
     return begin_walk(&outlet);
 }
 
-static __always_inline int hook(struct outlet *outlet)
+static __always_inline int go_on(const struct outlet *outlet)
 {
-    struct errand *errand = outlet->errand;
+    const struct errand *errand = outlet->errand;
 
-    errand->actions = run_hook(&errand->event, errand->spec.kind, errand->actions);
-    if (READ_AFRESH(errand->is_sent_by_hook))
-        send_plain(outlet);
-    return continue_in(outlet, errand->wanted_peeks ? STAGE_PEEK : STAGE_SETTLE);
-}
-
-static __always_inline int peek(struct outlet *outlet)
-{
-    send_first_peek(outlet);
-    return continue_in(outlet, outlet->errand->wanted_peeks ? STAGE_PEEK : STAGE_SETTLE);
+    if (READ_AFRESH(errand->wanted_peeks))
+        return continue_in(outlet, STAGE_PEEK);
+    return READ_AFRESH(errand->actions) & PROBE_PYTHON_STACK ? begin_walk(outlet)
+                                                             : continue_in(outlet, STAGE_SEND);
 }
 
 static __always_inline int settle(struct outlet *outlet)
@@ -119,6 +113,11 @@ static __always_inline int settle(struct outlet *outlet)
     struct errand *errand = outlet->errand;
     struct probe_event *event = &errand->event;
 
+    if (errand->actions & (event->flags & EVENT_RESULT ? PROBE_HOOK_RESULT : PROBE_HOOK_ENTRY))
+        errand->actions = run_hook(event, errand->spec.kind, errand->actions);
+    FORGET_MEMORY();
+    if (errand->is_sent_by_hook)
+        send_plain(outlet);
     if (event->flags & EVENT_RESULT) {
         if (!(errand->actions & PROBE_AWAITS))
             return end_errand(errand);
@@ -129,8 +128,13 @@ static __always_inline int settle(struct outlet *outlet)
         if (!(READ_AFRESH(errand->actions) & PROBE_EMIT_ENTRY))
             return end_errand(errand);
     }
-    return READ_AFRESH(errand->actions) & PROBE_PYTHON_STACK ? begin_walk(outlet)
-                                                             : continue_in(outlet, STAGE_SEND);
+    return go_on(outlet);
+}
+
+static __always_inline int peek(struct outlet *outlet)
+{
+    send_first_peek(outlet);
+    return go_on(outlet);
 }
 
 /* These give false if the event is still to be sent. */
@@ -180,12 +184,13 @@ static __always_inline bool send_with_more(const struct outlet *outlet)
 
 static __always_inline int send(struct outlet *outlet)
 {
-    if (!send_with_more(outlet))
+    end_walk(outlet);
+    if (!outlet->is_sample && !send_with_more(outlet))
         send_plain(outlet);
     return end_errand(outlet->errand);
 }
 
-DEFINE_STAGE("uprobe", call_hook, hook, false)
 DEFINE_STAGE("uprobe", call_peek, peek, false)
 DEFINE_STAGE("uprobe", call_settle, settle, false)
 DEFINE_STAGE("uprobe", call_send, send, false)
+DEFINE_STAGE("perf_event", sample_send, send, true)

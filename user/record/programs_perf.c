@@ -85,11 +85,9 @@ static int link_stages(const struct perf_tracer_bpf *bpf)
         [STAGE_KNOWN_FRAMES] = {bpf->progs.call_known_frames, bpf->progs.sample_known_frames},
         [STAGE_NEW_FRAMES] = {bpf->progs.call_new_frames, bpf->progs.sample_new_frames},
         [STAGE_LARGE_CODE] = {bpf->progs.call_large_code, bpf->progs.sample_large_code},
-        [STAGE_END_WALK] = {bpf->progs.call_end_walk, bpf->progs.sample_end_walk},
-        [STAGE_HOOK] = {bpf->progs.call_hook},
+        [STAGE_SEND] = {bpf->progs.call_send, bpf->progs.sample_send},
         [STAGE_SETTLE] = {bpf->progs.call_settle},
         [STAGE_PEEK] = {bpf->progs.call_peek},
-        [STAGE_SEND] = {bpf->progs.call_send},
     };
 
     for (uint32_t stage = 0; stage < CALL_STAGES; stage++)

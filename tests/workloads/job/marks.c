@@ -48,6 +48,12 @@ static long mark_null(UNUSED const struct arguments *arguments)
     return 0;
 }
 
+static long mark_at(const struct arguments *hex)
+{
+    mstxMarkA((const char *)strtoull(hex->text, NULL, 16), NULL);
+    return 0;
+}
+
 static long start_range(const struct arguments *message)
 {
     return (long)mstxRangeStartA(message->text, NULL);
@@ -85,6 +91,7 @@ const struct command mark_commands[] = {
     {"mark-bytes", mark_bytes},
     {"mark-untouched-constant", mark_untouched_constant},
     {"mark-null", mark_null},
+    {"mark-at", mark_at},
     {"start-range", start_range},
     {"end-range", end_range},
     {"launch-in-every-way", launch_in_every_way},
