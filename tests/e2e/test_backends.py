@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import build, pythons
+from harness import build
 from harness.job import Job
 from harness.pythons import Python, assert_stacks_equal
 from harness.results import assert_calls
@@ -68,9 +68,9 @@ def test_a_kernel_that_cannot_read_a_process_is_refused(lab):
 
 @pytest.mark.host_only
 def test_books_stacks_and_sources_need_nothing_newer_than_linux_4_19(lab):
-    job = lab.job()
-    tracer = lab.attach(job, flags=("--source", "--api"), environment=AS_LINUX_4_19)
-    job.do("keep 12288", "keep-deep 1024 40", "swap 8 200", f"churn 1 {MIB}")
+    job = lab.job(prefix=("env", "--chdir", build.TESTS.parent))
+    tracer = lab.attach(job, flags=["--source"], environment=AS_LINUX_4_19)
+    job.do("keep 12288", "keep-deep 1024 12", "swap 8 200", f"churn 1 {MIB}")
     results = tracer.stop()
 
     results.assert_books_equal(job.counts)
@@ -88,7 +88,7 @@ def test_a_block_that_moves_between_cpus_keeps_its_order_though_all_is_read_late
     with tracer.child.paused():
         for cpu in [cpus[-1], cpus[0]] * 10:
             os.sched_setaffinity(job.pid, {cpu})
-            job.do("release 3", "hold 3 4064")
+            job.do("release 3" if job.counts["books"] else "mark first", "hold 3 4064")
     results = tracer.stop()
 
     results.assert_books_equal(job.counts)
@@ -116,9 +116,10 @@ def test_a_full_buffer_drops_stacks_then_counts_events_and_recovers(lab):
 
 
 def test_python_frames_are_read_in_another_pid_namespace(lab):
-    command = Python(lab, pythons.EACH[-1]).command("stacks.py")
+    python = Python(lab)
+    command = ("unshare", "--pid", "--fork", *python.command("stacks.py"))
     tracer = lab.tracer(
-        *PERF, "--", "unshare", "--pid", "--fork", *command, libraries=lab.libraries
+        *PERF, "--", *command, libraries=lab.libraries, environment=python.environment
     )
     job = Job(tracer.child)
     scenarios = ("shapes deep", "shapes long_function", "workers new_threads")

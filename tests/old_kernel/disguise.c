@@ -59,7 +59,7 @@ static unsigned kernel_version(void)
     return (unsigned)(major << 16 | strtoul(rest + 1, NULL, 10) << 8 | LAST_OF_VERSION);
 }
 
-static bool is_old_program(const union bpf_attr *attr)
+static bool is_old_program(union bpf_attr *attr)
 {
     struct bpf_insn *code = (struct bpf_insn *)attr->insns;
 
@@ -74,11 +74,13 @@ static bool is_old_program(const union bpf_attr *attr)
         if (calls_helper && at->imm == BPF_FUNC_probe_read && getenv("DISGUISE_READS_NO_PROCESS"))
             at->imm = BPF_FUNC_probe_read_kernel;
     }
+    if (attr->prog_type == BPF_PROG_TYPE_KPROBE)
+        attr->expected_attach_type = 0; /* it is ignored there */
     return attr->insn_cnt <= BPF_MAXINSNS && attr->prog_type <= BPF_PROG_TYPE_SK_REUSEPORT &&
            (attr->prog_type != BPF_PROG_TYPE_KPROBE || attr->kern_version == kernel_version());
 }
 
-static bool is_old_command(int command, const union bpf_attr *attr, size_t size)
+static bool is_old_command(int command, union bpf_attr *attr, size_t size)
 {
     switch (command) {
     case BPF_MAP_CREATE:

@@ -72,11 +72,12 @@ PROGRAM(has_too_many_paths)
 {
     __u64 sum = 0;
 
-    REPEAT(16)
+    REPEAT(7)
     {
         sum *= 2;
         asm volatile("if %1 > 9 goto +1\n%0 += 1" : "+r"(sum) : "r"(bpf_ktime_get_ns()));
     }
+    asm volatile(".rept 1024\nr1 = 0\n.endr" ::: "r1");
     return (int)sum;
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "record/programs_state.h"
+#include "record/uprobe.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -30,18 +31,35 @@ int programs_fail_to_load(const struct programs *programs)
                 programs->operations->needs);
 }
 
+static int open_lane(struct programs *programs, struct lane *lane, size_t number)
+{
+    struct bpf_program *program;
+
+    if (programs->operations->open_lane(programs, lane, number))
+        return -1;
+    bpf_object__for_each_program (program, lane->object)
+        if (!lane->singly && bpf_program__type(program) == BPF_PROG_TYPE_KPROBE)
+            bpf_program__set_expected_attach_type(program, UPROBE_BATCH_ATTACH_TYPE);
+    return 0;
+}
+
 static int load_first(struct programs *programs, bool with_sampler)
 {
     struct bpf_program *program;
 
     if (!programs->state)
         return fail_no_memory();
-    if (programs->operations->open_lane(programs, &programs->first, 0))
+    if (open_lane(programs, &programs->first, 0))
         return -1;
     bpf_object__for_each_program (program, programs->first.object)
         if (bpf_program__type(program) == BPF_PROG_TYPE_PERF_EVENT)
             bpf_program__set_autoload(program, with_sampler);
-    return programs->operations->load_lane(programs, &programs->first, 0);
+    if (programs->operations->load_lane(programs, &programs->first, 0))
+        return -1;
+    int entry_fd = program_fd(programs->first.object, "on_entry");
+    programs->has_batches = uprobe_has_batches(entry_fd);
+    programs->has_process_batches = uprobe_has_process_batches(entry_fd);
+    return 0;
 }
 
 struct programs *programs_load(enum backend backend, uint64_t buffer_size, bool with_sampler)
@@ -133,22 +151,24 @@ static void load_if(bool wanted, const struct bpf_object *object, const char *na
 }
 
 /* A copy has its own constants and only the programs that it needs, and shares every other map. */
-static int trim_copy(const struct programs *programs, struct bpf_object *copy, bool with_results)
+static int trim_copy(const struct programs *programs, const struct lane *lane, bool with_results)
 {
+    struct bpf_object *copy = lane->object;
     struct bpf_program *program;
     struct bpf_map *map;
 
     bpf_object__for_each_program (program, copy)
-        bpf_program__set_autoload(program, false);
+        bpf_program__set_autoload(program,
+                                  programs->operations->is_own(lane, bpf_program__name(program)));
     load_if(true, copy, "on_entry");
     load_if(with_results, copy, "on_return");
     load_if(with_results, copy, "on_exit_instruction");
     load_if(with_results, copy, "on_api_exit");
     bpf_object__for_each_map (map, copy) {
         const char *name = bpf_map__name(map);
-        bool is_constant = bpf_map__map_flags(map) & BPF_F_RDONLY_PROG || !strcmp(name, "own_lane");
 
-        if (!is_constant && bpf_map__reuse_fd(map, programs_map_fd(programs, name)))
+        if (!programs->operations->is_own(lane, name) &&
+            bpf_map__reuse_fd(map, programs_map_fd(programs, name)))
             return programs_fail_to_load(programs);
     }
     return 0;
@@ -161,8 +181,7 @@ int programs_add_lane(struct programs *programs, bool singly)
     size_t number = programs->lanes.count + 1;
     struct lane lane = {.singly = singly};
 
-    if (operations->open_lane(programs, &lane, number) ||
-        trim_copy(programs, lane.object, with_results) ||
+    if (open_lane(programs, &lane, number) || trim_copy(programs, &lane, with_results) ||
         operations->load_lane(programs, &lane, number) || array_push(&programs->lanes, lane)) {
         operations->close_lane(lane.skeleton);
         return -1;

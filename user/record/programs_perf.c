@@ -125,17 +125,23 @@ static int start(struct programs *programs)
                           bpf_map__fd(bpf->maps.bytes_read)))
         return -1;
     publish_switches(programs);
-    return link_stages(bpf) || perf_tracer_bpf__attach(bpf) ? programs_fail_to_load(programs) : 0;
+    return perf_tracer_bpf__attach(bpf) ? programs_fail_to_load(programs) : 0;
 }
 
 static int load_lane(struct programs *programs, const struct lane *lane, size_t number)
 {
     struct perf_tracer_bpf *bpf = lane->skeleton;
 
-    if (bpf_object__load(bpf->obj) ||
+    if (bpf_object__load(bpf->obj) || link_stages(bpf) ||
         bpf_map_update_elem(bpf_map__fd(bpf->maps.own_lane), &only, &(uint64_t){number}, BPF_ANY))
         return programs_fail_to_load(programs);
     return number ? 0 : start(programs);
+}
+
+/* A program can continue only in one that is attached in the same way. */
+static bool is_own(const struct lane *lane, const char *name)
+{
+    return !strcmp(name, "own_lane") || (lane->singly && strstr(name, "call_") == name);
 }
 
 static void close_lane(void *skeleton)
@@ -186,6 +192,7 @@ const struct backend_operations perf_operations = {
     .needs = "Linux 4.19",
     .state_size = sizeof(struct perf_state),
     .open_lane = open_lane,
+    .is_own = is_own,
     .load_lane = load_lane,
     .close_lane = close_lane,
     .stop = stop,

@@ -2,7 +2,6 @@
 #include "base/error.h"
 #include "record/programs_state.h"
 #include "record/ring.h"
-#include "record/uprobe.h"
 #include "target/procfs.h"
 
 #include <sys/epoll.h>
@@ -30,12 +29,6 @@ static int open_lane(struct programs *programs, struct lane *lane, size_t number
         namespace.st_ino == INITIAL_PID_NAMESPACE ? 0 : namespace.st_ino;
     bpf->rodata->ring_size = programs->buffer_size;
     bpf->rodata->lane = number;
-    if (lane->singly)
-        return 0;
-    bpf_program__set_expected_attach_type(bpf->progs.on_entry, UPROBE_BATCH_ATTACH_TYPE);
-    bpf_program__set_expected_attach_type(bpf->progs.on_return, UPROBE_BATCH_ATTACH_TYPE);
-    bpf_program__set_expected_attach_type(bpf->progs.on_exit_instruction, UPROBE_BATCH_ATTACH_TYPE);
-    bpf_program__set_expected_attach_type(bpf->progs.on_api_exit, UPROBE_BATCH_ATTACH_TYPE);
     return 0;
 }
 
@@ -49,10 +42,13 @@ static int load_lane(struct programs *programs, const struct lane *lane, size_t 
     if (tracer_bpf__load(bpf) || tracer_bpf__attach(bpf))
         return programs_fail_to_load(programs);
     programs->known_index = &bpf->bss->known_index;
-    programs->has_batches = uprobe_has_batches(bpf_program__fd(bpf->progs.on_entry));
-    programs->has_process_batches =
-        uprobe_has_process_batches(bpf_program__fd(bpf->progs.on_entry));
     return ring_map(programs->state, bpf_map__fd(bpf->maps.events), programs->buffer_size);
+}
+
+static bool is_own(const struct lane *lane, const char *name)
+{
+    (void)lane;
+    return strstr(name, ".rodata");
 }
 
 static void close_lane(void *skeleton)
@@ -104,6 +100,7 @@ const struct backend_operations ring_operations = {
     .needs = "Linux 5.10 (--backend perf needs less)",
     .state_size = sizeof(struct ring),
     .open_lane = open_lane,
+    .is_own = is_own,
     .load_lane = load_lane,
     .close_lane = close_lane,
     .stop = stop,

@@ -37,6 +37,8 @@ struct backend_operations {
     size_t state_size;
     /* Opens the object for the lane of this number, and sets it up for loading. */
     int (*open_lane)(struct programs *programs, struct lane *lane, size_t number);
+    /* Whether a later lane needs a map or program of this name for itself. */
+    bool (*is_own)(const struct lane *lane, const char *name);
     /* The first lane also brings up the transport and the tracepoints. */
     int (*load_lane)(struct programs *programs, const struct lane *lane, size_t number);
     void (*close_lane)(void *skeleton);
