@@ -1,6 +1,7 @@
 """`doctor` says what works here, and the least privileges that the manual names are enough."""
 
 import json
+import os
 import platform
 
 import pytest
@@ -29,7 +30,8 @@ def rows_of(diagnosis, path):
 
 def for_locked_memory():
     """Until Linux 5.11, BPF maps count against a limit that the tracer must be able to raise."""
-    return ["sys_resource"] if platform.release().startswith("5.10.") else []
+    is_perf = os.environ.get("MSLEAKS_BACKEND") == "perf"  # whose buffers always count
+    return ["sys_resource"] if platform.release().startswith("5.10.") or is_perf else []
 
 
 def with_capabilities(*names):

@@ -57,7 +57,7 @@ def parse_arguments():
     add("--leg", action="append", choices=LEGS, metavar="NAME", help="repeatable; default: all")
     add("--list", action="store_true", help="print the legs' names and exit")
     add("--jobs", type=int, default=1, metavar="N", help="legs to run at once (default: 1)")
-    add("--timeout", type=float, default=3600, metavar="S", help="for each leg (default: 1800)")
+    add("--timeout", type=float, default=3600, metavar="S", help="for each leg (default: 3600)")
     add("--share", action="append", default=[], metavar="PATH", help="copy PATH into the guest")
     add("--collect", type=Path, metavar="DIR", help="replace DIR/LEG with the guest's /results")
     add("command", nargs="*", help=argparse.SUPPRESS)
