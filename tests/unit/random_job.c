@@ -35,7 +35,7 @@ static void push(struct job *job, struct record record)
     record.process = job->sample->process;
     record.tid = job->sample->tid;
     assert_in_range(job->log->count, 0, MAX_JOB_RECORDS - 1);
-    job->log->records[job->log->count++] = record;
+    job->log->items[job->log->count++] = record;
     sample_push(job->sample, record);
     job->sample->time += below(job, NS_PER_MS);
 }

@@ -15,7 +15,7 @@ struct job_book {
 };
 
 struct job_log {
-    struct record records[MAX_JOB_RECORDS]; /* without definitions */
+    struct record items[MAX_JOB_RECORDS]; /* without definitions */
     size_t count;
     uint64_t lost_pool_calls[MAX_JOB_PROCESSES + 1]; /* by process id */
 };

@@ -28,10 +28,6 @@ struct figures {
 static struct job_log history;
 static const struct record *ends[MAX_JOB_RECORDS]; /* of each allocation's block, or NULL */
 
-#define each_record(record)                                                                        \
-    for (const struct record *record = history.records; record < history.records + history.count;  \
-         record++) // NOLINT(bugprone-macro-parentheses)
-
 static bool is_at_address_of(const struct record *record, const struct record *other)
 {
     return record->process == other->process && record->memory.layer == other->memory.layer &&
@@ -49,10 +45,10 @@ static void find_ends(void)
     for (size_t i = 0; i < history.count; i++) {
         ends[i] = NULL;
         for (size_t j = i + 1;
-             history.records[i].kind == RECORD_ALLOC && !ends[i] && j < history.count; j++)
-            if (ends_a_block(&history.records[j]) &&
-                is_at_address_of(&history.records[j], &history.records[i]))
-                ends[i] = &history.records[j];
+             history.items[i].kind == RECORD_ALLOC && !ends[i] && j < history.count; j++)
+            if (ends_a_block(&history.items[j]) &&
+                is_at_address_of(&history.items[j], &history.items[i]))
+                ends[i] = &history.items[j];
     }
 }
 
@@ -70,11 +66,10 @@ static struct figures recount(struct choice choice, struct window window)
 {
     struct figures figures = {0};
 
-    each_record(record)
-    {
+    array_for_each (record, &history) {
         if (record->kind != RECORD_ALLOC || !is_chosen(record, choice, window))
             continue;
-        const struct record *end = ends[record - history.records];
+        const struct record *end = ends[record - history.items];
         bool is_live = !end || end->time > window.to;
         figures.allocations++;
         figures.frees += !is_live && end->kind == RECORD_FREE;
@@ -91,8 +86,7 @@ static struct window until_peak(struct choice choice, struct window window)
     struct window best = {NEVER};
     uint64_t peak = 0;
 
-    each_record(record)
-    {
+    array_for_each (record, &history) {
         struct window so_far = {window.from, record->time};
 
         if (record->kind != RECORD_ALLOC || !is_chosen(record, choice, window))
@@ -109,8 +103,7 @@ static void check_pool(const struct pool *pool, struct choice choice, struct win
     struct pool_totals last = {0};
     uint64_t peak = 0;
 
-    each_record(record)
-    {
+    array_for_each (record, &history) {
         if (ends_a_block(record) && is_chosen(record, choice, (struct window){0, window.to})) {
             last = record->memory.totals;
             peak = MAX(peak, record->time >= window.from ? last.reserved : 0);
@@ -155,12 +148,11 @@ static void check_strays(const struct process *process, struct choice choice, st
 {
     uint64_t unmatched = 0, failed = 0;
 
-    each_record(record)
-    {
+    array_for_each (record, &history) {
         unmatched += record->kind == RECORD_FREE && ends_a_block(record) &&
                      is_chosen(record, choice, window);
         failed += record->kind == RECORD_FREE_FAILED && is_chosen(record, choice, window);
-        const struct record *end = ends[record - history.records];
+        const struct record *end = ends[record - history.items];
         unmatched -= end && end->kind == RECORD_FREE && is_chosen(end, choice, window);
     }
     array_for_each (book, &process->books) {
@@ -187,8 +179,9 @@ static uint64_t count_records(enum record_kind kind, uint64_t to)
 {
     uint64_t count = 0;
 
-    each_record(record) if (record->kind == kind && record->time <= to) count +=
-        kind == RECORD_LOSS ? record->loss.events : 1;
+    array_for_each (record, &history)
+        if (record->kind == kind && record->time <= to)
+            count += kind == RECORD_LOSS ? record->loss.events : 1;
     return count;
 }
 
@@ -231,8 +224,7 @@ static void check_windows(struct sample *sample, uint64_t *seed)
 {
     for (int i = 0; i < CHECKPOINTS; i++) {
         size_t last = sample_random(seed) % history.count, first = sample_random(seed) % (last + 1);
-        struct window window = {i % 2 ? history.records[first].time : 0,
-                                history.records[last].time};
+        struct window window = {i % 2 ? history.items[first].time : 0, history.items[last].time};
         struct filter filter = {.from = {i % 2 ? "from" : NULL, .time = window.from},
                                 .to = {"to", .time = window.to}};
 
@@ -272,8 +264,7 @@ static void check_live(struct sample *sample __attribute__((unused)), uint64_t *
     struct ledger *ledger = ledger_new(&(struct ledger_options){.forgets_ended = true});
     bool is_failing = false;
 
-    each_record(record)
-    {
+    array_for_each (record, &history) {
         assert_int_equal(ledger_push(ledger, record), 0);
         is_failing = record->tid == FAILING_TID ? record->kind == RECORD_FREE : is_failing;
         if (is_failing || sample_random(seed) % 16)
