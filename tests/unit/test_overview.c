@@ -152,6 +152,22 @@ static void a_short_stack_ends_at_main(void **state)
     assert_contains(overview(*state, NULL), "<- main job.c:9\n");
 }
 
+static void it_does_so_without_libcs_debug_file(void **state)
+{
+    uint32_t job = sample_module(*state, "/bin/job"),
+             libc = sample_module(*state, "/lib/libc.so.6");
+    uint32_t frames[] = {sample_frame(*state, job, 1, "compare", "job.c", 3),
+                         sample_frame(*state, libc, 0x20, NULL, NULL, 0),
+                         sample_frame(*state, job, 2, "main", "job.c", 9),
+                         sample_frame(*state, libc, 0x30, NULL, NULL, 0),
+                         sample_frame(*state, libc, 0x40, "__libc_start_main", NULL, 0),
+                         0};
+
+    sample_process(*state, 10, -1, "job");
+    sample_alloc(*state, 0, GIB, GIB, sample_stack(*state, false, frames));
+    assert_contains(overview(*state, NULL), "<- libc.so.6+0x20 <- main job.c:9\n");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -163,6 +179,7 @@ int main(void)
         sample_test(a_leak_that_filled_the_device_is_still_a_leak),
         sample_test(a_segment_is_headed_by_the_caller_of_its_pool),
         sample_test(a_short_stack_ends_at_main),
+        sample_test(it_does_so_without_libcs_debug_file),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

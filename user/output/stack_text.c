@@ -59,15 +59,33 @@ static bool starts_program(const struct place *place)
            (text_starts_with(function, "__libc_start_") || !strcmp(function, "start_thread"));
 }
 
+/* Without libc's debug file, what calls `main` or a thread's function has no name. */
+static bool is_nameless_in_libc(const struct place *place)
+{
+    return !place->symbol->function &&
+           text_starts_with(text_base_name(place->frame->module_path ?: ""), "libc.so");
+}
+
+static const struct place *last_caller(const struct places *places, bool cut)
+{
+    const struct place *headline = &places->list.items[places->headline], *last = headline;
+
+    while (last < array_last(&places->list) && !starts_program(last + 1))
+        last++;
+    while (!cut && last > headline && is_nameless_in_libc(last))
+        last--;
+    return last;
+}
+
 /* Only those of the headline's kind: the callers of the user's line are the user's lines. */
 static void write_callers(struct screen *screen, const struct places *places, bool cut)
 {
     const struct place *headline = &places->list.items[places->headline];
     const char *cut_mark = cut ? " (stack cut off)" : "";
     struct chain chain = {.room = screen->width - strlen(INDENT " <- ...") - strlen(cut_mark)};
+    const struct place *last = last_caller(places, cut);
 
-    for (const struct place *place = headline + 1;
-         place <= array_last(&places->list) && !starts_program(place); place++)
+    for (const struct place *place = headline + 1; place <= last; place++)
         if (place->role == headline->role)
             chain_add(&chain, place);
     if (chain.length || cut)
