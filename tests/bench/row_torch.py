@@ -14,6 +14,22 @@ TARGET_RATIO = 1.10
 TARGET_SHARE_OF_MEMRAY = 0.25
 
 
+class Mode(Variant):
+    """Our tracer's work is counted in its own turns, since its timers run in the others' too."""
+
+    def __init__(self, build, scratch, running, *flags):
+        job = running.enter_context(TorchJob())
+        tracer = running.enter_context(Msleaks(build, scratch, [job], *flags))
+        super().__init__(" ".join(("msleaks-bpf", *flags)), job, tracer)
+        self.work = []  # seconds per step, turn by turn
+
+    def take_turn(self, units):
+        before = seconds_worked(self.tracer.pid)
+        cost = super().take_turn(units)
+        self.work.append((seconds_worked(self.tracer.pid) - before) / units)
+        return cost
+
+
 def measure(build, scratch, rounds):
     with ExitStack() as running:
 
@@ -21,20 +37,11 @@ def measure(build, scratch, rounds):
             job = running.enter_context(TorchJob())
             return Variant(name, job, trace and running.enter_context(trace(job)))
 
-        def add_ours(*flags):
-            name = " ".join(("msleaks-bpf", *flags))
-            return add(name, lambda job: Msleaks(build, scratch, [job], *flags))
-
         untraced, again, memray = add("untraced"), add("untraced again"), add("memray")
         memray.job.ask(f"memray {scratch / 'memray.bin'}")
         floor = add("empty probes", lambda job: Floor(build, scratch, job, job.NEW, job.DELETE))
-        modes = [add_ours(), *(add_ours(*flags) for flags in OTHER_MODES)]
-        for mode in modes:
-            mode.take_turn(STEPS)  # names its stacks
-        worked = {mode: -seconds_worked(mode.tracer.pid) for mode in modes}
+        modes = [Mode(build, scratch, running, *flags) for flags in ((), *OTHER_MODES)]
         take_turns([untraced, again, floor, memray, *modes], rounds, STEPS)
-        for mode in modes:
-            worked[mode] += seconds_worked(mode.tracer.pid)
         memray_events = memray.job.ask("stop_memray")
         tensors, frees = untraced.job.ask("count")
 
@@ -56,7 +63,7 @@ def measure(build, scratch, rounds):
             spread(added_ratios(mode, memray, untraced)),
             share(kept.events, events * mode.units),
             share(kept.whole_stacks, tensors * mode.units),
-            f"{worked[mode] * 1e6 / (mode.units - STEPS) / tensors:.1f}",
+            spread([seconds * 1e6 / tensors for seconds in mode.work[-rounds:]], 1),
         )
 
     print(f"  {tensors} tensors a step, {STEPS} steps a round")
