@@ -9,7 +9,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from harness import build
+from harness import pythons
 from harness.browser import start_script
 from harness.child import output_of
 from harness.inputs import report
@@ -169,10 +169,8 @@ print(viewer["memory"](snapshot, format_flamegraph=str))
 
 
 def test_pytorchs_viewer_opens_the_snapshot(train):
-    if not build.torch_python().exists():
-        pytest.skip("NOT TESTED: PyTorch is not installed; run scripts/install-torch.sh")
     snapshot = train.results.latest / f"snapshot_{train.pid}.pickle"
-    text = output_of(build.torch_python(), "-c", VIEWER, snapshot)
+    text = output_of(pythons.torch(), "-c", VIEWER, snapshot)
     assert f"segments: {train.device['live_blocks']}\n" in text
     held = re.findall(r"record_loss.* (\d+)$", text, re.MULTILINE)
     assert len(held) == STEPS and all(LEAK - 64 <= int(size) <= LEAK for size in held)

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from harness import build
+from harness import build, pythons
 from harness.job import Job
 
 pytestmark = pytest.mark.host_only
@@ -12,10 +12,7 @@ pytestmark = pytest.mark.host_only
 
 @pytest.fixture(scope="module")
 def job(shared_lab):
-    python = build.torch_python()
-    if not python.exists():
-        pytest.skip("NOT TESTED: install micromamba, then run scripts/install-torch.sh")
-    return Job(shared_lab.start(python, build.TESTS / "workloads/torch_owners.py"))
+    return Job(shared_lab.start(pythons.torch(), build.TESTS / "workloads/torch_owners.py"))
 
 
 @pytest.mark.parametrize("optimizer", ["adamw", "sgd", "foreach"])

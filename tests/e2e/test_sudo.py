@@ -77,7 +77,7 @@ def test_the_callers_own_symlink_is_followed(lab):
 @pytest.mark.host_only
 def test_real_sudo_gives_the_command_the_users_groups_and_library_path(lab):
     if not shutil.which("sudo"):
-        pytest.skip("sudo is not installed")
+        pytest.skip("NOT TESTED: a launch under sudo, which is not installed")
     rules = lab.path / "sudoers"
     rules.write_text(f"Defaults env_reset\nnobody ALL=(root) NOPASSWD: {lab.public_program}\n")
     rules.chmod(0o440)

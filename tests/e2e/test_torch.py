@@ -4,7 +4,7 @@ from itertools import accumulate
 
 import pytest
 
-from harness import build
+from harness import build, pythons
 from harness.job import Job
 from harness.results import attributes, functions
 
@@ -13,10 +13,7 @@ pytestmark = pytest.mark.host_only
 
 @pytest.fixture
 def training():
-    python = build.torch_python()
-    if not python.exists():
-        pytest.skip("NOT TESTED: install micromamba, then run scripts/install-torch.sh")
-    return python, build.TESTS / "workloads/torch_train.py"
+    return pythons.torch(), build.TESTS / "workloads/torch_train.py"
 
 
 def test_tensors_match_pytorchs_profiler_one_by_one(lab, training):

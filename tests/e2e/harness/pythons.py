@@ -33,8 +33,8 @@ def _prefix(name):
     torch = build.torch_python().parents[1]
     prefix = torch if name == "torch" else torch.with_name(f"pythons-{platform.machine()}") / name
     if not (prefix / "bin/python").exists():
-        script = "install-torch.sh" if name == "torch" else "install-pythons.sh"
-        pytest.skip(f"NOT TESTED: install micromamba, then run scripts/{script}")
+        what, script = ("PyTorch", "torch") if name == "torch" else (f"Python {name}", "pythons")
+        pytest.skip(f"NOT TESTED: {what}; install micromamba, then run scripts/install-{script}.sh")
     return prefix
 
 
