@@ -145,6 +145,11 @@ def whole_export(lab, capture, name):
     return files
 
 
+def killed_at(size):
+    """SIGXFSZ is as sudden as SIGKILL, and comes at a byte of our choice."""
+    return ("env", "--default-signal", "prlimit", "--core=0", f"--fsize={size}")
+
+
 def spread(end):
     """From just below `end` down towards 0."""
     count = faults.times(1, 12)
@@ -181,11 +186,22 @@ def test_a_full_scratch_folder_leaves_no_db(lab, capture):
 
 @pytest.mark.parametrize("name", FORMATS)
 def test_a_killed_export_leaves_no_part_of_a_file_under_its_name(lab, capture, name):
-    """SIGXFSZ is as sudden as SIGKILL, and comes at a byte of our choice."""
     whole = whole_export(lab, capture, name)
     for size in spread(max(map(len, whole.values()))):
-        limit = ("env", "--default-signal", "prlimit", "--core=0", f"--fsize={size}")
         folder = lab.path / f"out{size}"
 
-        assert export(lab, capture, name, folder, limit).wait() == -signal.SIGXFSZ
+        assert export(lab, capture, name, folder, killed_at(size)).wait() == -signal.SIGXFSZ
         assert files_in(folder).items() < whole.items()
+
+
+@pytest.mark.parametrize("name", ["csv", "html"])
+def test_a_comparison_that_is_cut_short_leaves_no_file(lab, capture, name):
+    words = (build.PROGRAM, "compare", capture, capture, "--format", name, "-o")
+    disk, folder = faults.SmallDisk(lab, "64K"), lab.path / "out"
+    disk.leave_room(0)
+    full = lab.start(*disk.prefix, *words, disk.path / "out")
+
+    assert full.wait() == 1 and "No space left on device; make room" in full.stderr.whole()
+    assert os.listdir(disk.outside / "out/compare") == []
+    assert lab.start(*killed_at(40), *words, folder).wait() == -signal.SIGXFSZ
+    assert [path.suffix for path in (folder / "compare").iterdir()] == [".part"]

@@ -42,8 +42,8 @@ static OWN_FRAME int allocate(unsigned number)
 #define DIGIT(digit)                                                                               \
     static OWN_FRAME int digit_##digit(unsigned number, unsigned rest, unsigned depth)             \
     {                                                                                              \
-        return digit + 10 * (depth == DIGITS ? allocate(number)                                    \
-                                             : steps[rest % 10](number, rest / 10, depth + 1));    \
+        return (digit) + 10 * (depth == DIGITS ? allocate(number)                                  \
+                                               : steps[rest % 10](number, rest / 10, depth + 1));  \
     }
 #define EACH_DIGIT(apply)                                                                          \
     apply(0) apply(1) apply(2) apply(3) apply(4) apply(5) apply(6) apply(7) apply(8) apply(9)
