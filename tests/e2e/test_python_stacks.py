@@ -104,8 +104,10 @@ def test_stacks_are_still_pythons_own_once_their_code_is_familiar(python):
 def test_execs_into_python_from_a_shell_and_from_python_are_followed(python):
     tracer = python.tracer("stacks.py", through=("sh", "-c", 'exec "$@"', "sh"))
     job = tracer.launched_job()
+    tracer.catch_up()  # a starved tracer can be slower than an interpreter's start
     notes = job.do("run shapes methods")
     job.do(" ".join(map(str, ["exec", *python.command("stacks.py")])))
+    tracer.catch_up()
     notes += job.do("run shapes generators")
     job.exit()
 

@@ -32,6 +32,11 @@ class Tracer:
 
         poll(check, "the capture to catch up")
 
+    def catch_up(self):
+        """Wait until it knows of all that has happened. That sets a marker."""
+        self.child.signal(signal.SIGUSR1)
+        self.child.stderr.expect("Set marker")
+
     def until_written(self):
         """Wait for the files, which a tracer that has detached writes before it exits."""
         poll(
