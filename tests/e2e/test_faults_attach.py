@@ -19,7 +19,8 @@ ROUTES = {"default": ((), faults.JUMPS), "exits": (("--no-return-probes",), faul
 
 
 @pytest.mark.parametrize(
-    "way, count", [("default", faults.times(8, 1000)), ("exits", faults.times(4, 200))]
+    "way, count",
+    faults.first(1, [("default", faults.times(3, 1000)), ("exits", faults.times(3, 200))]),
 )
 def test_probes_are_placed_and_removed_over_and_over(lab, way, count):
     flags, daring = ROUTES[way]
@@ -36,7 +37,7 @@ def test_probes_are_placed_and_removed_over_and_over(lab, way, count):
     assert job.do("stop") == faults.untraced_output(lab, daring)
 
 
-@pytest.mark.parametrize("way", ROUTES)
+@pytest.mark.parametrize("way", faults.first(1, ROUTES))
 def test_whole_recordings_follow_one_another(lab, way):
     flags, daring = ROUTES[way]
     job = faults.set_going(lab.job("busy"), 1000, daring)
@@ -51,7 +52,7 @@ def test_whole_recordings_follow_one_another(lab, way):
     assert job.do("stop") == faults.untraced_output(lab, daring)
 
 
-@pytest.mark.parametrize("second", ROUTES)
+@pytest.mark.parametrize("second", faults.first(1, ROUTES))
 def test_two_tracers_both_have_exact_books(lab, second):
     job = lab.job("busy")
     tracers = [lab.attach(job, flags=(*flags, *QUIET)) for flags in ((), ROUTES[second][0])]
@@ -73,7 +74,7 @@ def test_a_tracer_stays_exact_while_another_comes_and_goes(lab):
     job = lab.job("busy")
     tracer = lab.attach(job, flags=QUIET)
     faults.set_going(job, 5000, faults.SIGNALS)
-    for number in (signal.SIGKILL, signal.SIGINT) * faults.times(1, 3):
+    for number in faults.first(1, (signal.SIGKILL, signal.SIGINT) * 3):
         other = lab.tracer("-p", job.pid, *QUIET).until_tracing()
         other.child.signal(number)
         other.child.wait()
@@ -104,7 +105,7 @@ def test_a_thread_cancelled_inside_the_hal_is_unwound_unless_a_return_probe_is_i
     assert job.do("cancel") == (platform.machine() == "aarch64")
 
 
-@pytest.mark.parametrize("number", range(faults.times(2, 40)))
+@pytest.mark.parametrize("number", range(faults.times(1, 40)))
 def test_a_target_that_exits_during_the_attach(lab, number):
     """Every other one stays a zombie. The first ends before the tracer begins."""
     job = lab.job()

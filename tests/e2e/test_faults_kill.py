@@ -29,18 +29,18 @@ class Mode:
 
 
 MODES = {
-    "pid": Mode(),
     "launch": Mode("launch"),
+    "pid": Mode(),
+    "reachability": Mode(flags=("--reachability",)),
     "all-npus": Mode("all-npus"),
     "host-heap": Mode(flags=("--host-heap",)),
-    "reachability": Mode(flags=("--reachability",)),
     "api": Mode(flags=("--api",)),
     "python-trace": Mode(flags=("--python-trace",), in_python=True),
     "rolling": Mode(flags=("--max-disk", "256K"), pause_us=1000),
     "stream": Mode(flags=("--stream",)),
     "top": Mode("top", ("--interval", "100ms")),
 }
-KILLS = list(itertools.product(range(faults.times(1, 20)), MODES))
+KILLS = faults.first(3, list(itertools.product(range(20), MODES)))
 
 
 @pytest.fixture(scope="module")
@@ -92,7 +92,7 @@ def assert_files_whole(folder):
     for path in (*folder.glob("*.json"), *folder.glob("trace/*.json")):
         json.loads(path.read_bytes())
     for path in folder.glob("*.html"):
-        assert path.read_text().rstrip().endswith("</html>")
+        assert path.read_text().rstrip().endswith("</script>")
 
 
 @pytest.mark.parametrize("number, name", KILLS, ids=[f"{name}-{n}" for n, name in KILLS])

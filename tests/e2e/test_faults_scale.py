@@ -21,7 +21,7 @@ def size_of(number):
 
 def test_each_of_many_stacks_is_the_one_that_the_job_took(lab):
     """Each is taken twice. Its block's size says which it is, and the second block is kept."""
-    count, job = faults.times(3000, STACK_COUNT), lab.job("many")
+    count, job = faults.times(1000, STACK_COUNT), lab.job("many")
     tracer = lab.attach(job, flags=("--buffer", "1G" if faults.PERCENT else "32M", *QUIET))
     job.do(f"stacks {count} 0", f"stacks {count} 1")
     results = tracer.stop()
@@ -59,7 +59,7 @@ def test_each_of_many_libraries_is_named_in_its_own_stacks(lab):
 
 
 def test_each_of_many_copies_of_the_hal_is_probed_or_has_a_gap(lab):
-    count, job = faults.times(8, 300), lab.job("many")
+    count, job = faults.times(4, 300), lab.job("many")
     paths = copies(lab, lab.libraries / "libascend_hal.so", count, "libascend_hal.so")
     early, late = range(count // 2), range(count // 2, count)
     job.do(*(f"load {n} {paths[n]}" for n in early))

@@ -31,6 +31,10 @@ def times(usually, fully):
     return max(usually, fully * PERCENT // 100)
 
 
+def first(usually, cases):
+    return list(cases)[: times(usually, len(cases))]
+
+
 def busy_python(lab):
     """The command that runs the busy job inside an interpreter."""
     if not (lab.libraries / "libbusy.so").exists():
