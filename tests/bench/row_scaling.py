@@ -60,7 +60,9 @@ def measure(build, scratch, rounds):
     )
     print_table(("", "ns per event", "peak MB"), *(row for some in rows for row in some))
     print_target("linear time", all(each[-1] <= LEEWAY * min(each) for each in times))
-    # The table of steps and the spools have their full size only after the shortest length.
-    print_target("level memory", all(each[-1] <= LEEWAY * each[-2] for each in sizes))
-    print_target(f"under {TARGET_MB} MB", max(map(max, sizes)) < TARGET_MB)
+    # Memory rises until the table of steps has its 10,000 rows and the spools go to disk. Both have
+    # happened by the middle length of the loop with small steps.
+    plateau, most = sizes[-1][-2], max(map(max, sizes))
+    print_target("level memory, once the table of steps is full", most <= LEEWAY * plateau)
+    print_target(f"under {TARGET_MB} MB", most < TARGET_MB)
     measure_blocks(build, scratch, rounds)
