@@ -153,6 +153,43 @@ static void an_oom_names_the_largest_holder_by_its_estimate(void **state)
     assert_contains(text, "has the most, about ");
 }
 
+/* Blocks of 4 KiB under --sample-stacks 64K, of which the test chooses how many win their draw. */
+static void keep_small_blocks(struct sample *sample, uint32_t stack, int count, int winners)
+{
+    for (int i = 0; i < count; i++) {
+        struct memory_record call = {LAYER_HAL, 0, sample->time * MIB, 4 * KIB};
+
+        call.unsampled = i >= winners;
+        call.stack = call.unsampled ? 0 : stack;
+        call.stack_odds = call.unsampled ? 0 : 4;
+        sample_push(sample, (struct record){RECORD_ALLOC, .memory = call});
+    }
+}
+
+static void start_job(struct sample *sample)
+{
+    sample_process(sample, 100, -1, "job");
+    sampler_start(sample, 64 * KIB, 1);
+}
+
+static void a_leak_with_late_bad_luck_is_not_called_bounded(void **state)
+{
+    struct sample *sample = *state;
+
+    start_job(sample);
+    uint32_t unlucky = made_line(sample, 1), larger = made_line(sample, 2);
+    for (int step = 0; step < 36; step++) {
+        made_step_start(sample);
+        keep_small_blocks(sample, unlucky, 16, step < 24 || step % 4 == 3);
+        keep_small_blocks(sample, larger, 64, 4);
+        sample_range_end(sample);
+    }
+    const struct summary *summary = sample_summary(sample, NULL);
+
+    assert_int_equal(site_of(summary, larger)->judgement.verdict, VERDICT_LEAK);
+    assert_int_equal(site_of(summary, unlucky)->judgement.verdict, VERDICT_UNKNOWN);
+}
+
 /* A leak is small if the report says that one of its size can hide. */
 struct score {
     unsigned healthy, false_alarms, small, small_named, large, large_named, large_cleared;
@@ -253,6 +290,7 @@ int main(void)
         sample_test(a_leak_that_the_sample_misses_trips_the_gate_and_clears_no_line),
         sample_test(a_healthy_job_passes_with_what_could_hide),
         sample_test(an_oom_names_the_largest_holder_by_its_estimate),
+        sample_test(a_leak_with_late_bad_luck_is_not_called_bounded),
         cmocka_unit_test(chance_neither_accuses_nor_clears_a_site),
     };
 

@@ -98,6 +98,14 @@ static bool may_be_mistaken(const struct judgement *judgement, const struct judg
            (judgement->verdict != VERDICT_TRANSIENT || judgement->growth.rises > 1);
 }
 
+/* The draw can make the last third of a steady leak look as if it were levelling off. */
+static bool slows_by_chance(const struct judgement *judgement, const struct judgement *all)
+{
+    return judgement->verdict == VERDICT_BOUNDED && keeps_growing(all) &&
+           judgement->growth.rises > 1 && !judgement->trace->old_frees && !has_paused(judgement) &&
+           (double)gain_of(judgement) < CERTAIN_GAIN * (double)judgement->trace->most_error;
+}
+
 static void review_site(struct judgement *judgement, const struct judgement *all)
 {
     double error = (double)judgement->trace->most_error, gain = (double)gain_of(judgement);
@@ -105,8 +113,9 @@ static void review_site(struct judgement *judgement, const struct judgement *all
     if (judgement->verdict == VERDICT_CACHE)
         return;
     if (!grows(judgement)) {
-        if (may_be_mistaken(judgement, all) &&
-            (double)judgement->trace->crest_bytes < CLEAR_GAIN * error)
+        if (slows_by_chance(judgement, all) ||
+            (may_be_mistaken(judgement, all) &&
+             (double)judgement->trace->crest_bytes < CLEAR_GAIN * error))
             doubt(judgement, too_few, false);
     } else if (gain < CLEAR_GAIN * error) {
         doubt(judgement, too_few, false);
