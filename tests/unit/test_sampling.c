@@ -1,4 +1,5 @@
 /* --sample-stacks: the odds, the estimates and the verdicts. WORKLOADS chooses how many jobs. */
+#include "analysis/capacity.h"
 #include "analysis/sampling.h"
 #include "base/units.h"
 #include "made_job.h"
@@ -190,6 +191,26 @@ static void a_leak_with_late_bad_luck_is_not_called_bounded(void **state)
     assert_int_equal(site_of(summary, unlucky)->judgement.verdict, VERDICT_UNKNOWN);
 }
 
+static void a_large_leak_with_a_drawn_block_counts_towards_a_full_device(void **state)
+{
+    struct sample *sample = *state;
+    struct outlook outlook;
+
+    start_job(sample);
+    uint32_t line = made_line(sample, 1);
+    for (uint64_t step = 1; step <= 40; step++) {
+        made_step_start(sample);
+        sample_alloc(sample, 0, step * 64 * MIB, 64 * MIB, line);
+        keep_small_blocks(sample, line, 16, step == 1);
+        sample_range_end(sample);
+    }
+    const struct summary *summary =
+        sample_summary_with(sample, (struct summary_options){.diagnosis.capacity = 64 * GIB});
+
+    assert_true(outlook_of(summary, summary->books.items[0], &outlook));
+    assert_int_equal(llround(outlook.bytes_per_step), 64 * MIB + 64 * KIB);
+}
+
 /* A leak is small if the report says that one of its size can hide. */
 struct score {
     unsigned healthy, false_alarms, small, small_named, large, large_named, large_cleared;
@@ -291,6 +312,7 @@ int main(void)
         sample_test(a_healthy_job_passes_with_what_could_hide),
         sample_test(an_oom_names_the_largest_holder_by_its_estimate),
         sample_test(a_leak_with_late_bad_luck_is_not_called_bounded),
+        sample_test(a_large_leak_with_a_drawn_block_counts_towards_a_full_device),
         cmocka_unit_test(chance_neither_accuses_nor_clears_a_site),
     };
 

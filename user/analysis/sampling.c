@@ -196,7 +196,7 @@ static void review_book(struct summary *summary, const struct book *book)
         struct judgement *judgement = judgement_of(summary, *site);
 
         if (judgement && judged_by_chance(judgement))
-            judgement->within_unsampled = all->verdict == VERDICT_LEAK;
+            judgement->within_unsampled = all->verdict == VERDICT_LEAK && drawn_share(*site) > 0.5;
         if (judgement && grows(all) && site_has_drawn_blocks(*site) && seems_healthy(judgement))
             doubt(judgement, "its unsampled blocks may be those that grow", false);
     }

@@ -28,7 +28,7 @@ struct judgement {
     bool has_bytes_per_step, has_bytes_per_hour;
     double bytes_per_step, bytes_per_hour;
     bool suppressed;
-    bool within_unsampled; /* the leak of its book's unsampled site includes its own */
+    bool within_unsampled; /* the leak of its book's unsampled site includes most of its own */
     bool filled_device;    /* `growth` ends where memory ran out */
     struct growth growth;
     const struct history *history;
