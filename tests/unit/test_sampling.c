@@ -211,6 +211,25 @@ static void a_large_leak_with_a_drawn_block_counts_towards_a_full_device(void **
     assert_int_equal(llround(outlook.bytes_per_step), 64 * MIB + 64 * KIB);
 }
 
+static void an_oom_is_blamed_on_a_leak_that_the_sample_misses(void **state)
+{
+    struct sample *sample = *state;
+
+    start_job(sample);
+    uint32_t weights = made_line(sample, 1), line = made_line(sample, 2);
+    sample_alloc(sample, 0, MIB, GIB, weights);
+    for (int step = 0; step < 40; step++) {
+        made_step_start(sample);
+        keep_small_blocks(sample, line, 8, 0);
+        sample_range_end(sample);
+    }
+    made_device_memory(sample, GIB + 40 * 32 * KIB, 0);
+    made_oom(sample, LAYER_HAL, 64 * KIB, line);
+
+    assert_contains(sample_summary(sample, NULL)->findings.items[0].text,
+                    "the unsampled part of hal has leaked 1.2 MiB");
+}
+
 /* A leak is small if the report says that one of its size can hide. */
 struct score {
     unsigned healthy, false_alarms, small, small_named, large, large_named, large_cleared;
@@ -313,6 +332,7 @@ int main(void)
         sample_test(an_oom_names_the_largest_holder_by_its_estimate),
         sample_test(a_leak_with_late_bad_luck_is_not_called_bounded),
         sample_test(a_large_leak_with_a_drawn_block_counts_towards_a_full_device),
+        sample_test(an_oom_is_blamed_on_a_leak_that_the_sample_misses),
         cmocka_unit_test(chance_neither_accuses_nor_clears_a_site),
     };
 

@@ -2,6 +2,7 @@
 
 #include "analysis/holders.h"
 #include "analysis/replay.h"
+#include "analysis/sampling.h"
 
 /* Less than this cannot have filled an Ascend device. */
 #define SMALLEST_DEVICE_BYTES (UINT64_C(1) << 30)
@@ -62,11 +63,11 @@ static void count_leaks(const struct summary *summary, struct post_mortem *oom,
     array_for_each (site, &book->sites) {
         const struct site *original = replay_original_site(summary, *site);
         const struct listed_site *listed = summary_listed(summary, original);
-        uint64_t bytes = site_estimate(*site).live_bytes;
 
         if (!listed || listed->judgement.verdict != VERDICT_LEAK || listed->judgement.suppressed ||
             listed->judgement.within_unsampled || site_holds_segments(*site))
             continue;
+        uint64_t bytes = leaked_bytes(*site, &listed->judgement);
         oom->leaked += bytes;
         if (bytes > oom->largest_leak.bytes)
             oom->largest_leak = (struct site_share){original, .bytes = bytes};

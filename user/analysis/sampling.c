@@ -209,6 +209,15 @@ void sampling_review_verdicts(struct summary *summary)
             review_book(summary, *book);
 }
 
+/* The unsampled site also has the small blocks of healthy sites, so only its gain is a leak. */
+uint64_t leaked_bytes(const struct site *site, const struct judgement *judgement)
+{
+    if (!site->unsampled)
+        return site_estimate(site).live_bytes;
+    uint64_t held = site->live_bytes + site->book->drawn_bytes;
+    return MIN(held - MIN(held, judgement->growth.bytes_before), gain_of(judgement));
+}
+
 bool finding_is_estimated(const struct finding *finding)
 {
     return finding->sites.count && site_is_estimated(finding->sites.items[0]) &&

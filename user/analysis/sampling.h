@@ -12,6 +12,8 @@
 bool judged_by_chance(const struct judgement *judgement);
 /* The exact history of the book's blocks that were in a draw keeps growing. */
 bool small_blocks_grow(const struct summary *summary, const struct book *book);
+/* What a leaking site holds. It may be a replay's, at any instant. */
+uint64_t leaked_bytes(const struct site *site, const struct judgement *judgement);
 
 /* Takes back the verdicts that chance could explain. Call it once every site has one. */
 void sampling_review_verdicts(struct summary *summary);
