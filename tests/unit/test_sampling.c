@@ -3,10 +3,12 @@
 #include "analysis/sampling.h"
 #include "base/units.h"
 #include "made_job.h"
+#include "output/steps_json.h"
 #include "sampler.h"
 #include "stack_draw.h"
 #include "workload_generator.h"
 
+#include <cjson/cJSON.h>
 #include <math.h>
 #include <stdio.h>
 
@@ -230,6 +232,35 @@ static void an_oom_is_blamed_on_a_leak_that_the_sample_misses(void **state)
                     "the unsampled part of hal has leaked 1.2 MiB");
 }
 
+/* Neither has a stack, and each keeps more in every step than in the one before. */
+static void lost_stacks_and_unsampled_ones_stay_two_sites(void **state)
+{
+    struct sample *sample = *state;
+    char *text;
+    size_t size;
+
+    start_job(sample);
+    for (int step = 1; step <= 3; step++) {
+        made_step_start(sample);
+        sample_alloc(sample, 0, (uint64_t)step * 4 * MIB, (uint64_t)step * MIB, 0);
+        keep_small_blocks(sample, 0, step, 0);
+        sample_range_end(sample);
+    }
+    const struct summary *summary =
+        sample_summary_with(sample, (struct summary_options){.compares_sites = true});
+
+    assert_int_equal(summary->sites.count, 2);
+    FILE *out = open_memstream(&text, &size);
+    assert_int_equal(steps_json_write(out, summary), 0);
+    assert_int_equal(fclose(out), 0);
+    cJSON *steps = cJSON_Parse(text);
+    assert_int_equal(cJSON_GetArraySize(cJSON_GetObjectItem(steps, "sites")), 2);
+    cJSON_Delete(steps);
+    free(text);
+    array_for_each (listed, &summary->sites)
+        assert_int_equal(listed->site->live_steps, 3);
+}
+
 /* A leak is small if the report says that one of its size can hide. */
 struct score {
     unsigned healthy, false_alarms, small, small_named, large, large_named, large_cleared;
@@ -333,6 +364,7 @@ int main(void)
         sample_test(a_leak_with_late_bad_luck_is_not_called_bounded),
         sample_test(a_large_leak_with_a_drawn_block_counts_towards_a_full_device),
         sample_test(an_oom_is_blamed_on_a_leak_that_the_sample_misses),
+        sample_test(lost_stacks_and_unsampled_ones_stay_two_sites),
         cmocka_unit_test(chance_neither_accuses_nor_clears_a_site),
     };
 

@@ -146,31 +146,29 @@ int32_t process_stray_device(const struct process *process, enum layer layer)
     return only ? only->device : DEVICE_UNKNOWN;
 }
 
-/* `seen` holds, by book, a set of the stacks and steps that have been counted. */
+/* `seen` holds, by site, a set of the steps that have been counted. */
 static int count_step_once(void *seen, const struct block *block)
 {
     if (!block->step_row)
         return 0;
-    struct map *pairs = map_ensure(seen, (uintptr_t)block->site->book);
-    if (!pairs)
+    struct map *steps = map_ensure(seen, (uintptr_t)block->site);
+    if (!steps)
         return -1;
-    if (!pairs->count)
-        *pairs = MAP_OF_KEYS;
-
-    uint64_t pair = pack_pair(block->site->stack, block->latest_step);
-    if (map_find(pairs, pair))
+    if (!steps->count)
+        *steps = MAP_OF_KEYS;
+    if (map_find(steps, block->latest_step))
         return 0;
     block->site->live_steps++;
-    return map_add(pairs, pair) ? 0 : -1;
+    return map_add(steps, block->latest_step) ? 0 : -1;
 }
 
 static int count_live_steps(const struct process *process)
 {
-    struct map seen = MAP_OF(struct map), *pairs;
+    struct map seen = MAP_OF(struct map), *steps;
     int result = process_walk_blocks(process, count_step_once, &seen);
 
-    map_for_each (pairs, &seen)
-        map_clear(pairs);
+    map_for_each (steps, &seen)
+        map_clear(steps);
     map_clear(&seen);
     return result;
 }

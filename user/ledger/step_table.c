@@ -33,7 +33,7 @@ static int compare_changes(const void *left, const void *right)
 {
     const struct site_change *a = left, *b = right;
 
-    return COMPARE(size_of_change(b), size_of_change(a)) ?: COMPARE(a->site->stack, b->site->stack);
+    return COMPARE(size_of_change(b), size_of_change(a)) ?: COMPARE(a->site->stack, b->site->stack) ?: COMPARE(a->site->unsampled, b->site->unsampled);
 }
 
 static struct step_row *row_of_group(const struct step_table *table, uint32_t group)

@@ -48,7 +48,7 @@ static void write_changed_sites(struct json *json, const struct book *book)
     struct map written = MAP_OF(bool);
 
     array_for_each (change, &book->steps.changes) {
-        bool *is_written = map_ensure(&written, change->site->stack);
+        bool *is_written = map_ensure(&written, (uintptr_t)change->site);
 
         json->failed |= !is_written;
         if (is_written && !*is_written) {
