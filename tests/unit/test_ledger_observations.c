@@ -79,7 +79,7 @@ static void a_scan_speaks_of_the_blocks_that_lasted_until_it(void **state)
     const struct site *site = book_in(sample, LAYER_HEAP, NULL, NULL)->sites.items[0];
     assert_true(site_was_scanned(site));
     assert_int_equal(site->unreachable_bytes, 103);
-    assert_int_equal(site->indirect_bytes, 2);
+    assert_int_equal(site->indirect_blocks, 1);
     site = book_in(sample, LAYER_HEAP, NULL, "mark:end")->sites.items[0];
     assert_int_equal(site->live_bytes, 15);
     assert_int_equal(site->unreachable_bytes, 3);

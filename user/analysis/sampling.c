@@ -38,13 +38,6 @@ static uint64_t gain_of(const struct judgement *judgement)
     return judgement->growth.bytes_after - judgement->growth.bytes_before;
 }
 
-static struct judgement *judgement_of(const struct summary *summary, const struct site *site)
-{
-    const struct listed_site *listed = summary_listed(summary, site);
-
-    return listed ? &summary->sites.items[listed - summary->sites.items].judgement : NULL;
-}
-
 /* It is of all the book's blocks that were in a draw. NULL if each of them won. */
 static struct judgement *small_blocks_of(const struct summary *summary, const struct book *book)
 {

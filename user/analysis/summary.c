@@ -34,7 +34,7 @@ static int compare_sites(const void *left, const void *right)
     struct site_figures x = site_estimate(a), y = site_estimate(b);
 
     return COMPARE(y.live_bytes, x.live_bytes) ?: COMPARE(y.bytes_at_peak, x.bytes_at_peak) ?:
-           site_order(a, b) ?: COMPARE(a->unsampled, b->unsampled);
+           site_order(a, b);
 }
 
 static int list_book(struct summary *summary, const struct book *book)

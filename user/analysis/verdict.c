@@ -235,7 +235,7 @@ static int judge(struct summary *summary, struct listed_site *listed, struct mis
     return 0;
 }
 
-static struct judgement *judgement_of(struct summary *summary, const struct site *site)
+struct judgement *judgement_of(const struct summary *summary, const struct site *site)
 {
     const struct listed_site *listed = summary_listed(summary, site);
 

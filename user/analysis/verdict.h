@@ -17,6 +17,7 @@ enum verdict {
     VERDICT_COUNT
 };
 
+struct site;
 struct site_trace;
 struct summary;
 
@@ -37,5 +38,7 @@ struct judgement {
 };
 
 const char *verdict_name(enum verdict verdict);
+/* NULL for a site that the filter hides. */
+struct judgement *judgement_of(const struct summary *summary, const struct site *site);
 /* Fills in the judgement of every listed site. */
 int verdicts_give(struct summary *summary);

@@ -94,10 +94,8 @@ static inline void count_unreachable(const struct block *block, uint64_t blocks,
         return;
     site->unreachable_blocks += blocks;
     site->unreachable_bytes += bytes;
-    if (block->reachability == REACH_INDIRECTLY_LOST) {
+    if (block->reachability == REACH_INDIRECTLY_LOST)
         site->indirect_blocks += blocks;
-        site->indirect_bytes += bytes;
-    }
 }
 
 void book_set_reachability(struct block *block, enum reachability reachability)

@@ -21,7 +21,7 @@ struct site {
     uint64_t allocations, failed, ooms, live_blocks, live_bytes;
     /* Of its live blocks. They mean something only if site_was_scanned(). */
     uint64_t unreachable_blocks, unreachable_bytes;
-    uint64_t indirect_blocks, indirect_bytes; /* the part of those that is indirectly lost */
+    uint64_t indirect_blocks; /* those of them that are indirectly lost */
     /* Of a HAL site: how many of its allocations became segments, and of which pool, or NULL. */
     uint64_t segments;
     const struct book *pool;
