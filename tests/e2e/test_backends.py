@@ -12,7 +12,7 @@ import pytest
 
 from harness import build
 from harness.job import Job
-from harness.pythons import Python, assert_stacks_equal
+from harness.pythons import Python, assert_stacks_equal, site_of
 from harness.results import assert_calls
 
 PERF = ("--backend", "perf")
@@ -129,6 +129,17 @@ def test_python_frames_are_read_in_another_pid_namespace(lab):
 
     (pid,) = {site["pid"] for site in results.summary["sites"]}
     assert_stacks_equal(results, [dict(note, pid=pid) for note in notes])
+
+
+def test_more_new_code_than_one_probe_can_send_is_marked_as_cut_until_all_is_known(lab):
+    tracer, job = Python(lab).record("stacks.py", "attached", PERF)
+    first, *_, last = job.do("run shapes deep_in_new_code")
+    results = tracer.stop()
+
+    cut = site_of(results, first)
+    assert cut["python_cut"] is True and len(cut["python"]) >= 100
+    assert cut["python"] == first["stack"][: len(cut["python"])]
+    assert_stacks_equal(results, [last])
 
 
 def test_a_pointer_into_the_kernel_is_as_unreadable_as_any_other(lab):

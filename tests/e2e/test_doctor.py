@@ -30,8 +30,9 @@ def rows_of(diagnosis, path):
 
 def for_locked_memory():
     """Until Linux 5.11, BPF maps count against a limit that the tracer must be able to raise."""
-    is_perf = os.environ.get("MSLEAKS_BACKEND") == "perf"  # whose buffers always count
-    return ["sys_resource"] if platform.release().startswith("5.10.") or is_perf else []
+    if platform.release().startswith("5.10."):
+        return ["sys_resource"]
+    return ["ipc_lock"] if os.environ.get("MSLEAKS_BACKEND") == "perf" else []
 
 
 def with_capabilities(*names):

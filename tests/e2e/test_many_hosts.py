@@ -150,7 +150,9 @@ def test_the_capabilities_of_the_unit_and_the_daemonset_are_enough(lab):
     kept = ",".join(f"+{name.lower()}" for name in names)
     job, path = lab.job(prefix=AS_NOBODY), lab.path / "m.prom"
     prefix = ("setpriv", "--no-new-privs", "--inh-caps=-all", f"--bounding-set=-all,{kept}")
-    tracer = lab.attach(job, flags=("--metrics", path, "--format=none"), prefix=prefix)
+    # Small, so that perf buffers need no CAP_IPC_LOCK where they are forced on a new kernel.
+    flags = ("--metrics", path, "--format=none", "--buffer=1M")
+    tracer = lab.attach(job, flags=flags, prefix=prefix)
     job.do("hold 3 4096")
 
     results = tracer.stop()

@@ -7,8 +7,6 @@
 #include <bpf/libbpf.h>
 #include <errno.h>
 #include <sys/epoll.h>
-#include <sys/mman.h>
-#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -71,8 +69,6 @@ int perf_buffers_open(struct perf_buffers *buffers, uint64_t size, int buffers_f
     for (long sharers = 2; sharers <= MIN(cpus, MOST_SHARERS) && size > LEAST_SIZE; sharers *= 2)
         size /= 2;
     *buffers = (struct perf_buffers){.size = size, .bytes_read_fd = bytes_read_fd};
-    /* Without CAP_IPC_LOCK, the buffers count as locked memory. */
-    setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){RLIM_INFINITY, RLIM_INFINITY});
     for (uint32_t cpu = 0; cpu < cpus; cpu++)
         if (open_cpu(buffers, cpu, buffers_fd))
             return -1;

@@ -192,6 +192,13 @@ def deep():
     _descend(200)
 
 
+def deep_in_new_code():
+    """Four times through a chain of 300 functions."""
+    chain = "".join(f"def link{n}():\n    link{n + 1}()\n" for n in range(300))
+    last = "def link300():\n    allocate(new_size())\n"
+    _run(chain + last + "link0()\n" * 4, "chain.py")
+
+
 def too_deep():
     sys.setrecursionlimit(3000)
     _descend(2000)
