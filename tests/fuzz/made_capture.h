@@ -1,4 +1,7 @@
-/* Small made-up recordings, which between them have every kind of record. */
+/*
+ * Small made-up recordings, which between them have every kind of record. tests/captures/ keeps
+ * them as each release wrote them, so add a job rather than change one.
+ */
 #pragma once
 
 #include "capture/record.h"

@@ -37,6 +37,7 @@ fuzz: $(FUZZ_SEEDS)
 	@tests/fuzz/run.sh $(abspath $(FUZZ_BUILD) $(FUZZ_SEEDS)) $(FUZZ_SECONDS) $(FUZZERS)
 
 test-unit: test-findings
+test-e2e: $(BUILD)/harness/captures
 
 test-findings: $(BUILD)/harness/replay
 	@$< $(abspath $(wildcard tests/fuzz/findings/*/*))
