@@ -19,7 +19,7 @@ int program_parse(struct options *options, char *words, const char *separators)
 
     /* getopt forgets the last line only when it is called like this. */
     optind = 0;
-    getopt(argc, argv, "-");
+    require(getopt(argc, argv, "-") == -1);
     while (argc < MAX_WORDS && words)
         argv[argc++] = strsep(&words, separators);
     argv[argc] = NULL;

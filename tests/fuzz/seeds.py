@@ -154,9 +154,9 @@ def python_seeds():
 def options_seeds():
     rules = "\ufeff# a\r\nt.py:2 in step\nop::keep # b\nkeep op.c:12\n0x0123456789abcdef\n./*.so\n"
     for line in (
-        "-p 1,2 --probe l.so:get(_,size,out)=status:put(_,address)=status --api=acl*,rt* --buffer 1M",
+        "-p 1,2 --probe l.so:get(_,size,out)=status:put(_,address)=status --api=acl*,rt*",
         "record --step-on symbol:l.so:f --max-disk 1G --sample-every 1s --min-size 4K -- job a",
-        "-p 1 --sample-stacks 512K --backend perf",
+        "-p 1 --sample-stacks 512K --backend perf --buffer 1M",
         "top --container docker://0a --interval 2s --metrics m --run-id r --device npu:1,host",
         "doctor -p 1 --torch-npu-offset 0x10 --json",
         "--all-npus --events alloc，launch --level 0 --analysis leaks,oom:3 --log-level info",
