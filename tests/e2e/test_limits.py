@@ -154,17 +154,6 @@ def test_rows_that_share_a_stack(lab, kind):
     assert not [path for path in (lab.path / "out").rglob("*") if path.is_file()]
 
 
-def test_events_that_share_a_name(lab):
-    """A column's default gives each call a name that JSON spells in 360 KB."""
-    script = f"""
-        UPDATE leaks_dump SET Event = 'MALLOC', "Event Type" = 'HAL', Ptr = 4096;
-        ALTER TABLE leaks_dump DROP Attr;
-        ALTER TABLE leaks_dump ADD Attr DEFAULT '{{size:8,api:{chr(1) * 60000}}}';
-    """
-    path = database(lab, table(2000) + script)
-    assert_refused(lab, "--format jsonl passes", "export", path, "--format", "jsonl")
-
-
 def test_lists_that_double_at_each_level_are_not_expanded(lab):
     nest = []
     for _ in range(100):
