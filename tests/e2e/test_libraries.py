@@ -1,7 +1,10 @@
 """A library is the file that is mapped, whenever and from wherever that happens."""
 
 import json
+import os
 import shutil
+
+import pytest
 
 from harness.lab import after_mount
 from harness.results import assert_calls
@@ -86,6 +89,17 @@ def test_a_library_is_recognised_by_its_soname(lab):
     job.do("hold 3 1000")
 
     tracer.stop().assert_books_equal(job.counts)
+
+
+@pytest.mark.parametrize("link", [os.symlink, os.link])
+def test_a_link_on_the_search_path_does_not_make_a_library_another(lab, link):
+    links = lab.folder("links")
+    link((lab.libraries / "libascend_hal.so").resolve(), links / "libatb.so")
+    tracer, job = lab.launch(libraries=f"{links}:{lab.libraries}")
+    job.do("hold 3 1000")
+    job.exit()
+
+    tracer.finish().assert_books_equal(job.counts)
 
 
 def test_two_overlay_mounts_of_one_library_count_each_call_once(lab, route):

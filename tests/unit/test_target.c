@@ -84,10 +84,10 @@ static void copies_with_equal_size_and_time_are_not_twins(void **state)
     for (size_t i = 0; i < COUNT_OF(copies); i++) {
         int fd = memfd_create("copy", 0);
         assert_return_code(futimens(fd, times), 0);
-        copies[i] = module_of_file(&modules, NULL, fd, LIBRARY_HAL);
+        copies[i] = module_of_file(&modules, NULL, fd);
     }
     assert_int_not_equal(module_twin_key(copies[0]), module_twin_key(copies[1]));
-    assert_ptr_equal(module_of_file(&modules, NULL, dup(copies[0]->fd), LIBRARY_HAL), copies[0]);
+    assert_ptr_equal(module_of_file(&modules, NULL, dup(copies[0]->fd)), copies[0]);
     modules_free(&modules);
 }
 

@@ -35,7 +35,7 @@ static int foresee(module_list *modules, const struct foresight *foresight, cons
                                : open_in_folders(viewpoint, foresight->library_path, name);
     if (fd < 0)
         fd = open_in_folders(viewpoint, SYSTEM_FOLDERS, name);
-    return fd < 0 || module_of_file(modules, viewpoint, fd, LIBRARY_ALLOCATOR) ? 0 : -1;
+    return fd < 0 || module_of_file(modules, viewpoint, fd) ? 0 : -1;
 }
 
 int allocators_foresee(module_list *modules, const struct foresight *foresight, const char *preload)

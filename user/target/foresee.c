@@ -14,16 +14,11 @@
     "/usr/local/Ascend/driver/lib64/driver:/usr/local/Ascend/ascend-toolkit/latest/lib64:"         \
     "/usr/local/Ascend/cann/lib64"
 
-struct find {
-    int fd;
-    enum library_id library;
-};
-
 /* It runs with the rights of the process, so it only gathers descriptors. */
 struct search {
     const struct foresight *foresight;
     const char *folders, *origin;
-    ARRAY(struct find) finds;
+    ARRAY(int) fds;
     bool out_of_memory;
 };
 
@@ -32,11 +27,10 @@ static void open_in_folder(struct search *search, const char *folder, const char
     char path[3 * PATH_MAX];
 
     snprintf(path, sizeof(path), "%s/%s", folder, name);
-    struct find find = {open_handle(viewpoint_find(search->foresight->viewpoint, path)),
-                        library_by_file_name(text_base_name(name))};
-    if (find.fd >= 0 && array_push(&search->finds, find)) {
+    int fd = open_handle(viewpoint_find(search->foresight->viewpoint, path));
+    if (fd >= 0 && array_push(&search->fds, fd)) {
         search->out_of_memory = true;
-        close(find.fd);
+        close(fd);
     }
 }
 
@@ -114,10 +108,10 @@ static int search_folders(module_list *modules, const struct foresight *foresigh
     if (list)
         viewpoint_run(foresight->viewpoint, gather, &search);
     int status = search.out_of_memory ? fail_no_memory() : 0;
-    array_for_each (find, &search.finds)
-        if (!module_of_file(modules, foresight->viewpoint, find->fd, find->library))
+    array_for_each (fd, &search.fds)
+        if (!module_of_file(modules, foresight->viewpoint, *fd))
             status = -1;
-    array_free(&search.finds);
+    array_free(&search.fds);
     return status;
 }
 
@@ -130,7 +124,7 @@ static int search_program(module_list *modules, const struct foresight *foresigh
 
     if (fd < 0)
         return 0;
-    const struct module *module = module_of_file(modules, foresight->viewpoint, fd, LIBRARY_OTHER);
+    const struct module *module = module_of_file(modules, foresight->viewpoint, fd);
     if (!module)
         return -1;
     *strrchr(path, '/') = '\0';

@@ -135,7 +135,20 @@ static uint64_t make_twin_key(const struct module *module)
     return XXH3_64bits(facts, sizeof(facts));
 }
 
-/* `description` has the descriptor, which is taken over, and the library if that is known. */
+/* The SONAME comes first: any process can give a file that others share a name of its choice. */
+static enum library_id recognise(struct module *module, const char *path)
+{
+    enum library_id library = library_by_file_name(module->soname);
+
+    if (library == LIBRARY_OTHER)
+        library = library_by_file_name(text_base_name(path));
+    if (library == LIBRARY_OTHER && module->elf &&
+        interpreter_identify(module->elf, &module->interpreter))
+        return LIBRARY_PYTHON;
+    return library;
+}
+
+/* `description` has the descriptor, which is taken over. `path` is the kernel's, with no link. */
 static struct module *find_or_add(module_list *modules, struct module description, const char *path)
 {
     if (description.fd >= 0 && !fstat(description.fd, &description.status)) {
@@ -160,11 +173,7 @@ static struct module *find_or_add(module_list *modules, struct module descriptio
     module->places = MAP_OF(struct code_place);
     module->elf = module->fd >= 0 ? elf_file_open(module->fd) : NULL;
     module->soname = module->elf ? elf_file_soname(module->elf) : NULL;
-    if (module->library == LIBRARY_OTHER)
-        module->library = library_by_file_name(module->soname);
-    if (module->library == LIBRARY_OTHER && module->elf &&
-        interpreter_identify(module->elf, &module->interpreter))
-        module->library = LIBRARY_PYTHON;
+    module->library = recognise(module, path);
     if (!module->path || array_push(modules, module)) {
         module_free(module);
         fail_no_memory();
@@ -180,7 +189,6 @@ struct module *module_of_region(module_list *modules, pid_t tid, const struct co
     struct module description = {
         .fd = is_vdso ? -1 : open_region(tid, region, seen),
         .status.st_ino = region->inode,
-        .library = library_by_file_name(text_base_name(region->path)),
     };
 
     if (description.fd < 0) {
@@ -201,16 +209,15 @@ struct module *module_of_region(module_list *modules, pid_t tid, const struct co
     return module;
 }
 
-struct module *module_of_file(module_list *modules, struct viewpoint *viewpoint, int fd,
-                              enum library_id library)
+struct module *module_of_file(module_list *modules, struct viewpoint *viewpoint, int fd)
 {
     char link[32], path[PATH_MAX] = "";
 
     snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
     ssize_t length = readlink(link, path, sizeof(path) - 1);
     size_t count = modules->count;
-    struct module *module = find_or_add(modules, (struct module){.fd = fd, .library = library},
-                                        length > 0 ? path : link);
+    struct module *module =
+        find_or_add(modules, (struct module){.fd = fd}, length > 0 ? path : link);
     if (modules->count > count)
         module->viewpoint = viewpoint_hold(viewpoint);
     if (module)

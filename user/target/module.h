@@ -40,8 +40,7 @@ typedef ARRAY(struct module *) module_list;
 struct module *module_of_region(module_list *modules, pid_t tid, const struct code_region *region,
                                 struct last_seen *seen);
 /* Takes over the descriptor of a file that a process may map later. NULL as above. */
-struct module *module_of_file(module_list *modules, struct viewpoint *viewpoint, int fd,
-                              enum library_id library);
+struct module *module_of_file(module_list *modules, struct viewpoint *viewpoint, int fd);
 void modules_remove(module_list *modules, size_t index);
 void modules_free(module_list *modules);
 
