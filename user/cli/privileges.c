@@ -38,6 +38,8 @@ static int step_down(void)
             syscall(SYS_setresgid, caller->gid, caller->gid, caller->gid) ||
             syscall(SYS_setresuid, caller->uid, caller->uid, caller->uid))
             return -1;
+        /* A change of ids sets this to whatever fs.suid_dumpable says. */
+        prctl(PR_SET_DUMPABLE, 0);
     }
     return thread_keep_capabilities(lesser.capabilities) ?: prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
 }
