@@ -123,7 +123,7 @@ static __always_inline bool send_pieces(const struct outlet *outlet, __u32 offse
     struct errand *errand = outlet->errand;
 
     errand->cursor = (__u64)user_only((void *)address);
-    /* Past the middle of the address space it would be the kernel's. */
+    /* It can start among the target's addresses and end beyond them. */
     errand->end = (__u64)user_only((void *)(errand->cursor + size));
     errand->outcome = 0;
     errand->outbox.piece = (struct piece){offset, 0, errand->index};

@@ -14,13 +14,16 @@
 #define FORGET_MEMORY() asm volatile("" ::: "memory")
 #define READ_AFRESH(field) (*(const volatile __typeof__(field) *)&(field))
 
-/* One helper reads both kinds of memory, and a target's pointer must never reach the kernel's. */
+/*
+ * One helper reads both kinds of memory, and a target's pointer must never reach the kernel's. Nor
+ * the gap between them: on x86-64, Linux 5.4 logs a warning, and a host can be set to panic at one.
+ */
 static __always_inline const void *user_only(const void *pointer)
 {
-    __s64 sign = (__s64)pointer >> 63;
+    __s64 excess = (__s64)((__u64)pointer >> USER_ADDRESS_BITS);
 
-    FORGET(sign); /* or the compiler makes a branch of it */
-    return (const void *)((__u64)pointer & ~sign);
+    FORGET(excess); /* or the compiler makes a branch of it */
+    return (const void *)((__u64)pointer & (excess - 1) >> 63);
 }
 
 #define bpf_probe_read_kernel bpf_probe_read

@@ -18,5 +18,8 @@ struct pt_regs {
 /* Where glibc keeps a thread's id, from its pthread_t. */
 #define PTHREAD_TID_OFFSET 208
 
+/* The top byte of a process's address can hold a tag. */
+#define USER_ADDRESS_BITS 63
+
 /* A call leaves nothing on the stack. */
 #define RETURN_ADDRESS_SIZE 0

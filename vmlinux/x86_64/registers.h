@@ -19,5 +19,8 @@ struct pt_regs {
 /* Where glibc keeps a thread's id, from its pthread_t. */
 #define PTHREAD_TID_OFFSET 720
 
+/* A process gets higher addresses only by asking, and on a CPU with five levels of pages. */
+#define USER_ADDRESS_BITS 47
+
 /* What a call leaves on the stack. */
 #define RETURN_ADDRESS_SIZE 8
