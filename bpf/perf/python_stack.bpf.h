@@ -168,6 +168,8 @@ static __always_inline void end_walk(const struct outlet *outlet)
     if (!walk)
         return;
     _Static_assert(sizeof(walk->frames) <= PIECE_SIZE, "a stack is sent in one piece");
+    /* Since the walk began, another CPU may have sent code that it names. That must sort first. */
+    walk->event.time = bpf_ktime_get_ns();
     __u64 count = bounded(walk->event.args[0] - 1, PYTHON_MAX_FRAMES - 1) + 1;
     bpf_probe_read(&errand->outbox.event, sizeof(walk->event) + count * sizeof(__u64),
                    &walk->event);

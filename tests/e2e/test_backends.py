@@ -142,13 +142,21 @@ def test_more_new_code_than_one_probe_can_send_is_marked_as_cut_until_all_is_kno
     assert_stacks_equal(results, [last])
 
 
+def test_code_that_two_threads_meet_at_once_is_named_in_both_stacks(lab):
+    python = Python(lab)
+    tracer, job = python.record("stacks.py", "attached", flags=PERF)
+    notes = job.do("run workers racing_to_new_code")
+
+    assert_stacks_equal(tracer.stop(), notes)
+
+
 def test_a_pointer_into_the_kernel_is_as_unreadable_as_any_other(lab):
     symbols = Path("/proc/kallsyms").read_text()
     address = re.search(r"^(\w+) T schedule$", symbols, re.MULTILINE).group(1)
     assert int(address, 16) >> 63
     job = lab.job()
     tracer = lab.attach(job, flags=PERF)
-    job.do("keep 1024", "mark readable", "mark-at 8", f"mark-at {address}")
+    job.do("keep 1024", "mark readable", "mark-at 8", f"mark-at {address}", f"mark-at {1 << 60:x}")
 
-    readable, unmapped, in_kernel = (row["Name"] for row in tracer.stop().events("MSTX"))
-    assert readable != unmapped == in_kernel
+    readable, unmapped, in_kernel, between = (row["Name"] for row in tracer.stop().events("MSTX"))
+    assert readable != unmapped == in_kernel == between

@@ -56,6 +56,36 @@ def another_thread_has_the_gil():
     thread.join()
 
 
+def racing_to_new_code():
+    """The walk of the deep stack starts first, and finds the code sent by that of the other."""
+    cpus = sorted(os.sched_getaffinity(0))
+    barrier, work = threading.Barrier(2), []
+    for n in range(40):
+        namespace = {}
+        exec(f"def new_{n}(then, *arguments): then(*arguments)", namespace)
+        work.append((namespace[f"new_{n}"], new_size(), new_size()))
+
+    def descend(depth, size, gate):
+        if depth:
+            descend(depth - 1, size, gate)
+        else:
+            gate()
+            allocate(size)
+
+    def deep():
+        os.sched_setaffinity(0, cpus[:1])
+        for function, size, _ in work:
+            function(descend, 450, size, barrier.wait)
+
+    def shallow():
+        os.sched_setaffinity(0, cpus[-1:])
+        for function, _, size in work:
+            function(descend, 0, size, barrier.wait)
+
+    for thread in [_on_thread(deep), _on_thread(shallow)]:
+        thread.join()
+
+
 def _keep_on_native_thread(callback):
     size = new_size()
     assert extension.keep_on_native_thread(ctypes.c_size_t(size), callback) == 0
