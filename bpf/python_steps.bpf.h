@@ -226,6 +226,9 @@ static __always_inline struct python_walk *start_walk(__u32 pid, __u32 tid, __u3
         return NULL;
 
     *(volatile bool *)&walk->busy = true;
+    /* An exec gives a thread its process's id, so the entry of its own can pass to a stranger. */
+    if (walk->process.epoch != process->epoch)
+        walk->pthread = walk->thread_state = 0;
     walk->process = *process;
     walk->era = era_of(&walk->process, pid);
     walk->hash = walk->era ?: process->epoch;

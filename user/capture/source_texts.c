@@ -14,7 +14,7 @@ static int append(struct source_text *text, const struct source_record *piece)
     /* Merged captures repeat a file. */
     if (piece->offset != text->bytes.count || length > text->size - text->bytes.count)
         return 0;
-    if (array_reserve(&text->bytes, text->bytes.count + length + 1))
+    if (array_reserve(&text->bytes, text->bytes.count + length + 1) || !text->bytes.items)
         return -1;
     memcpy(text->bytes.items + text->bytes.count, piece->text, length + 1);
     text->bytes.count += length;

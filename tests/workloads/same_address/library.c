@@ -4,6 +4,9 @@
 #include <stdlib.h>
 
 #define FRAME_BYTES 768
+#ifndef INNER_BYTES
+#define INNER_BYTES 256
+#endif
 
 __attribute__((noinline)) static int INNER(size_t size)
 {
