@@ -6,7 +6,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-struct sampler sampler_start(struct sample *sample, uint64_t bytes, uint64_t seed)
+struct sampler sampler_begin(struct sample *sample, uint64_t bytes, uint64_t seed)
 {
     uint32_t process = sample->process;
     char text[24];

@@ -49,7 +49,7 @@ static double miss_of_estimate(uint64_t seed)
 
     assert_int_equal(sample_set_up(&sample), 0);
     sample_process(sample, 100, -1, "job");
-    struct sampler sampler = sampler_start(sample, 64 * KIB, seed);
+    struct sampler sampler = sampler_begin(sample, 64 * KIB, seed);
     uint32_t stack = made_line(sample, 1);
     for (uint64_t i = 1; i <= 600; i++) {
         uint64_t size = 1 + sample_random(&sizes) % (KIB << i % 8);
@@ -91,7 +91,7 @@ static const struct summary *leak_small_blocks(struct sample *sample, uint64_t b
     uint64_t address = 0;
 
     sample_process(sample, 100, -1, "job");
-    struct sampler sampler = sampler_start(sample, bytes, 1);
+    struct sampler sampler = sampler_begin(sample, bytes, 1);
     uint32_t keeper = made_line(sample, 1), user = made_line(sample, 2);
     for (int step = 0; step < 40; step++) {
         made_step_start(sample);
@@ -144,7 +144,7 @@ static void an_oom_names_the_largest_holder_by_its_estimate(void **state)
     struct sample *sample = *state;
 
     sample_process(sample, 100, -1, "job");
-    struct sampler sampler = sampler_start(sample, 16 * MIB, 1);
+    struct sampler sampler = sampler_begin(sample, 16 * MIB, 1);
     uint32_t many = made_line(sample, 1), one = made_line(sample, 2);
     for (uint64_t i = 1; i <= 2048; i++)
         sampler_alloc(&sampler, i * MIB, MIB, many);
@@ -172,7 +172,7 @@ static void keep_small_blocks(struct sample *sample, uint32_t stack, int count, 
 static void start_job(struct sample *sample)
 {
     sample_process(sample, 100, -1, "job");
-    sampler_start(sample, 64 * KIB, 1);
+    sampler_begin(sample, 64 * KIB, 1);
 }
 
 static void a_leak_with_late_bad_luck_is_not_called_bounded(void **state)

@@ -353,7 +353,7 @@ struct workload workload_generate(struct sample *sample, uint64_t seed,
     sample_push(sample, (struct record){RECORD_PROCESS,
                                         .new_process = {100, .rank = -1,
                                                         .attached_late = workload.attached_late}});
-    job.sampler = sampler_start(sample, wishes.sample_bytes, seed);
+    job.sampler = sampler_begin(sample, wishes.sample_bytes, seed);
     cast(&job, &workload, wishes.no_leaks);
     run(&job, workload.attached_late, wishes.loses_frees);
     sample_end(sample);
