@@ -40,10 +40,10 @@ make_root() {
 }
 
 if [ -z "$root" ]; then
-    root=$(mktemp -d)
-    trap 'rm -rf --one-file-system "$root"' EXIT
+    scratch=$(mktemp -d)
+    root=$scratch/root
+    trap 'rm -rf --one-file-system "$scratch"' EXIT
     trap 'exit 1' HUP INT TERM
-    chmod 755 "$root"
 fi
 [ -e "$root/usr/sbin/policy-rc.d" ] || make_root
 
