@@ -15,15 +15,16 @@ def record_while_stalled(lab, command):
 
 
 def test_stacks_are_dropped_before_events(lab):
-    results, job = record_while_stalled(lab, "churn 120 1000")
+    rounds = 70  # their events fit in a quarter of the buffer on either back end
+    results, job = record_while_stalled(lab, f"churn {rounds} 1000")
 
     results.assert_books_equal(job.counts)
     assert results.summary["complete"] is True
     lost, sites = results.summary["lost"], results.summary["sites"]
     assert lost["events"] == 0
-    assert 0 < lost["stacks"] < 120
-    assert sum(site["allocations"] for site in sites if site["native"]) == 120 - lost["stacks"]
-    assert sum(site["allocations"] for site in sites) == 120
+    assert 0 < lost["stacks"] < rounds
+    assert sum(site["allocations"] for site in sites if site["native"]) == rounds - lost["stacks"]
+    assert sum(site["allocations"] for site in sites) == rounds
 
 
 def test_events_received_and_lost_add_up(lab):

@@ -178,7 +178,8 @@ def test_links_under_the_names_of_outputs_are_never_written_through(lab):
 
 
 def test_a_programs_name_does_not_steer_a_file_out_of_the_folder(lab):
-    job = lab.job(prefix=("bash", "-c", 'exec -a "../../.." "$0"'))
+    rename = "import os, sys; os.execv(sys.argv[1], ['../../..'])"
+    job = lab.job(prefix=("/usr/bin/python3", "-c", rename))
     tracer = lab.attach(job, flags=("--format", "leakdiag"), folder=lab.folder("top") / "a/b")
     job.do("keep 4096")
     tracer.stop()
