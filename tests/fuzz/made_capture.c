@@ -151,6 +151,8 @@ static void run_host(struct maker *maker)
     PUSH(RECORD_ALLOC, .memory = pages);
     pages.address += pages.size = 4096;
     PUSH(RECORD_FREE, .memory = pages);
+    PUSH(RECORD_FREE_FAILED, .memory = pages);
+    PUSH(RECORD_FREE, .memory = pages);
     for (uint64_t i = 1; i <= 6; i++) {
         PUSH(RECORD_ALLOC, .memory = {LAYER_HEAP, DEVICE_HOST, 4096 + i, 1, .unsampled = true});
         PUSH(RECORD_ALLOC,
@@ -183,6 +185,9 @@ static void run_timed(struct maker *maker)
     for (enum virtual_call call = 0; call < VIRTUAL_CALL_COUNT; call++)
         PUSH(RECORD_VIRTUAL, .virtual_memory = {call, 0, 64 * MIB * (call != VIRTUAL_UNRESERVE),
                                                 2 * MIB, 7, STACK_NATIVE});
+    PUSH(RECORD_VIRTUAL, .virtual_memory = {VIRTUAL_MAP, 0, 96 * MIB, 2 * MIB, 7, STACK_NATIVE});
+    PUSH(RECORD_FREE, .memory = {LAYER_HAL, 0, 7, .form = FORM_HANDLE});
+    PUSH(RECORD_FREE_FAILED, .memory = {LAYER_HAL, 0, 7, .form = FORM_HANDLE, .status = 1});
     for (enum api_category category = 0; category < API_CATEGORY_COUNT; category++) {
         PUSH(category % 2 ? RECORD_RANGE_END : RECORD_RANGE_START, .mark = {"step start"});
         PUSH(RECORD_API_CALL,
@@ -212,6 +217,8 @@ static void run_after_cut(struct maker *second)
     run_timed(&first);
     for (uint64_t step = 0; step < 4; step++)
         run_marked_step(&first, step);
+    push(&first, (struct record){RECORD_FREE, .memory = {LAYER_PTA, 0, SEGMENT_START + 5 * MIB,
+                                                         .awaits_stream = true}});
     push(&first, (struct record){RECORD_CUT});
     require(!capture_writer_close(writer));
     require(!fold_segment("first segment", fd, (uint64_t)lseek(fd, 0, SEEK_END), &abandoned,
