@@ -28,6 +28,8 @@ def test_a_full_disk_ends_the_recording_and_the_capture_says_where(lab, flags):
     disk, job = faults.SmallDisk(lab, "64K"), lab.job()
     tracer = lab.attach(job, flags=flags, prefix=disk.prefix, folder=disk.path)
     job.do("keep 8192")
+    # A fast job can fill a chunk that is larger than the disk before the first flush.
+    poll(lambda: faults.reported(lab, disk.path, disk.prefix).summary["sites"], "the first flush")
     poll(lambda: job.do("swap 4 500") or not tracer.child.is_running(), "the disk to fill")
 
     assert tracer.child.wait() == 1
