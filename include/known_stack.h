@@ -10,8 +10,8 @@
 #include "probe_event.h"
 
 /* An origin or a name can be at any of this many neighbouring places in its table. */
-#define KNOWN_WAYS 4
-#define KNOWN_SHAPES 8192
+#define KNOWN_WAYS 8
+#define KNOWN_SHAPES 16384
 #define KNOWN_NAMES 32768
 #define KNOWN_FIRST_WAY(hash, places) (((hash) >> 40) % (places) & ~(KNOWN_WAYS - 1))
 
