@@ -67,16 +67,17 @@ static void count_block(struct reading *reading, struct process_state *state,
                         const struct event *event)
 {
     const struct memory_record *call = &event->record->memory;
-    int64_t size = (int64_t)(event->block ? event->block->size : call->size);
+    uint64_t size = event->block ? event->block->size : call->size;
 
     if (call->layer != reading->layer || !event->book)
         return;
     state->device = event->book->device;
-    state->level += (event->record->kind == RECORD_ALLOC ? size : -size) -
-                    (event->replaced ? (int64_t)event->replaced->size : 0);
+    uint64_t change = (event->record->kind == RECORD_ALLOC ? size : -size) -
+                      (event->replaced ? event->replaced->size : 0);
+    state->level = (int64_t)((uint64_t)state->level + change);
     index_list *waiting = map_find(&reading->waiting, (uint64_t)state->device);
     while (waiting && waiting->count)
-        reading->anchors->list.items[waiting->items[--waiting->count]].bytes = size;
+        reading->anchors->list.items[waiting->items[--waiting->count]].bytes = (int64_t)size;
 }
 
 /* One whose end could not be seen has no span. Its outputs were allocated just before it. */

@@ -136,9 +136,14 @@ static int match_sites(struct comparison *comparison, const struct book_pair *pa
     return 0;
 }
 
+static uint64_t magnitude(int64_t change)
+{
+    return change < 0 ? -(uint64_t)change : (uint64_t)change;
+}
+
 static uint64_t weight_of(const struct site_pair *pair)
 {
-    return (uint64_t)MAX(llabs(pair->live_change), llabs(pair->peak_change));
+    return MAX(magnitude(pair->live_change), magnitude(pair->peak_change));
 }
 
 static int by_change(const void *left, const void *right)

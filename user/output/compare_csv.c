@@ -39,7 +39,8 @@ static void write_row(FILE *out, const char *event, const char *name, int32_t de
 
 static void write_site(FILE *out, const struct site_pair *pair, bool estimated)
 {
-    int64_t base = pair->base ? (int64_t)pair->base->live_bytes : 0, new = base + pair->live_change;
+    int64_t base = pair->base ? (int64_t)pair->base->live_bytes : 0;
+    int64_t new = (int64_t)((uint64_t)base + (uint64_t)pair->live_change);
     char name[sizeof(struct place_text) + 48];
 
     snprintf(name, sizeof(name), "%s [%s]%s", (pair->new ?: pair->base)->line.text,

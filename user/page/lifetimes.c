@@ -12,7 +12,7 @@
 /* A site's blocks that came at one tick and went at another. */
 struct cohort {
     uint64_t site, born, died;
-    int64_t blocks; /* an unmap that splits a mapping counts as -1 */
+    uint64_t blocks; /* it wraps: an unmap that splits a mapping counts as -1 */
     uint64_t bytes;
 };
 
@@ -105,7 +105,7 @@ int lifetimes_add(struct lifetimes *lifetimes, const struct block *block, uint64
     if (!*number || !block_is_chosen(block))
         return 0;
 
-    struct cohort cohort = {*number - 1, block->time, died, 1 - (int)parts_left, block->size};
+    struct cohort cohort = {*number - 1, block->time, died, 1 - (uint64_t)parts_left, block->size};
     struct kept_block kept = {
         block->id, address,     block->size, block->time,
         died,      *number - 1, block->tid,  .reachability = block->reachability};
@@ -133,7 +133,7 @@ static int count_dropped_blocks(struct lifetimes *lifetimes)
     array_for_each (listed, &page->summary->sites) {
         uint32_t rest = page->sites.items[page_site_index(page, listed->site)].rest;
 
-        missing[rest].blocks += (int64_t)listed->site->allocations;
+        missing[rest].blocks += listed->site->allocations;
         missing[rest].bytes += listed->site->allocated_bytes;
     }
     map_for_each (known, &lifetimes->cohorts) {
