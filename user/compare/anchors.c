@@ -8,13 +8,13 @@ struct open_operator {
     uint32_t tid;
     enum operator_source source;
     uint64_t time;
-    int64_t level;
+    uint64_t level;
 };
 
 /* Levels are sums of the changes that were seen. */
 struct process_state {
-    int32_t device; /* of its latest block */
-    int64_t level, level_at_operator, level_at_kernel;
+    int32_t device;                                     /* of its latest block */
+    uint64_t level, level_at_operator, level_at_kernel; /* only their differences matter */
     ARRAY(struct open_operator) open;
 };
 
@@ -72,9 +72,8 @@ static void count_block(struct reading *reading, struct process_state *state,
     if (call->layer != reading->layer || !event->book)
         return;
     state->device = event->book->device;
-    uint64_t change = (event->record->kind == RECORD_ALLOC ? size : -size) -
-                      (event->replaced ? event->replaced->size : 0);
-    state->level = (int64_t)((uint64_t)state->level + change);
+    state->level += (event->record->kind == RECORD_ALLOC ? size : -size) -
+                    (event->replaced ? event->replaced->size : 0);
     index_list *waiting = map_find(&reading->waiting, (uint64_t)state->device);
     while (waiting && waiting->count)
         reading->anchors->list.items[waiting->items[--waiting->count]].bytes = (int64_t)size;
@@ -85,7 +84,7 @@ static int end_operator(struct reading *reading, struct process_state *state,
                         const struct event *event)
 {
     const struct record *record = event->record;
-    int64_t before = state->level_at_operator;
+    uint64_t before = state->level_at_operator;
 
     for (size_t i = state->open.count; i-- > 0;) {
         struct open_operator *open = &state->open.items[i];
@@ -99,7 +98,7 @@ static int end_operator(struct reading *reading, struct process_state *state,
     state->level_at_operator = state->level;
     return add_anchor(reading, event,
                       dictionary_name(&reading->summary->dictionary, record->op.name),
-                      state->level - before);
+                      (int64_t)(state->level - before));
 }
 
 static int on_event(void *context, const struct event *event)
@@ -114,7 +113,7 @@ static int on_event(void *context, const struct event *event)
     if (record->kind == RECORD_ALLOC || record->kind == RECORD_FREE)
         count_block(reading, state, event);
     if (record->kind == RECORD_LAUNCH && reading->options->levels & LEVEL_KERNEL) {
-        int64_t change = state->level - state->level_at_kernel;
+        int64_t change = (int64_t)(state->level - state->level_at_kernel);
 
         state->level_at_kernel = state->level;
         return add_anchor(reading, event, record->launch.name, change);
