@@ -167,8 +167,10 @@ def test_carried_blocks_are_no_rows_and_no_allocations_of_a_chosen_time(run):
     assert sizes and not any(f"size:{8 * MIB}" in attributes for attributes in sizes)
 
 
-def device_level(rows):
-    (level,) = (row for row in rows if (row["scope"], row["measure"]) == ("process", "device"))
+def device_level(run, rows):
+    """The job's own. A worker can be in the same segment."""
+    wanted = "process", "device", run.counts["pid"]
+    (level,) = (row for row in rows if (row["scope"], row["measure"], row["pid"]) == wanted)
     return level
 
 
@@ -178,7 +180,7 @@ def bytes_on_devices(run):
 
 def test_levels_start_with_the_carried_blocks(run):
     view = json.loads(run.lab.output("report", "--json", "--view", "details", run.kept[-1]))
-    level = device_level(view["details"])
+    level = device_level(run, view["details"])
 
     assert level["end"] == bytes_on_devices(run)
     assert level["start"] >= level["min"] > 3 * 8 * MIB
@@ -203,7 +205,7 @@ def test_the_page_counts_carried_blocks_and_says_what_went(run):
     with closing(Browser(run.lab)) as browser:
         browser.open(run.lab.path / page, "everyProcess=true")
 
-        assert device_level(browser.table("details"))["end"] == bytes_on_devices(run)
+        assert device_level(run, browser.table("details"))["end"] == bytes_on_devices(run)
         assert "shaded yellow" in browser.texts("#unseen")[0]
         assert browser.texts("code.command") == []
         for view in ("libraries", "persistent"):
