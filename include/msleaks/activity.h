@@ -7,7 +7,8 @@
  * Later versions only add: functions, enum values, and members at the end of a struct that has a
  * `size`. So ignore values that you do not know, and never step through records by sizeof.
  * struct msleaks_record itself never grows, since every kind's members follow it. A member whose
- * name starts with `reserved` can get a meaning, in which 0 is unknown: never name one in a program.
+ * name starts with `reserved` can get a meaning, in which 0 is unknown: never name one in a
+ * program.
  */
 #ifndef MSLEAKS_ACTIVITY_H
 #define MSLEAKS_ACTIVITY_H
@@ -62,12 +63,12 @@ enum msleaks_kind {
 
 /* The start of every record. A record holds no pointers, so its `length` bytes can be copied. */
 struct msleaks_record {
-    uint32_t size;        /* of the kind's struct, as the library knows it */
-    uint32_t length;      /* with the name and padding; a multiple of 8 */
-    uint32_t kind;        /* enum msleaks_kind */
-    uint32_t stack;       /* for msleaks_activity_stack() */
-    uint32_t process;     /* counts from 1; a pid gets a new one after exec or reuse */
-    uint32_t pid, tid;    /* 0 if it belongs to none */
+    uint32_t size;     /* of the kind's struct, as the library knows it */
+    uint32_t length;   /* with the name and padding; a multiple of 8 */
+    uint32_t kind;     /* enum msleaks_kind */
+    uint32_t stack;    /* for msleaks_activity_stack() */
+    uint32_t process;  /* counts from 1; a pid gets a new one after exec or reuse */
+    uint32_t pid, tid; /* 0 if it belongs to none */
     uint32_t reserved;
     uint64_t time_ns;     /* from the recording's start; of a call, its end */
     uint64_t correlation; /* shared by a timed call and what it caused, within a process */
